@@ -1,0 +1,1 @@
+"""A simulated town with known answers, for the demo and the tests."""

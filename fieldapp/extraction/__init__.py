@@ -1,0 +1,1 @@
+"""From the network's probabilities to a road graph and hazards."""

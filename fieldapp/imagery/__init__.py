@@ -1,0 +1,1 @@
+"""Any imagery files, read onto one metric grid with a validity mask."""

@@ -1,0 +1,1 @@
+"""Model packs, and the runtimes that run them."""

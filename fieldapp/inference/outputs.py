@@ -1,0 +1,17 @@
+"""What the single-pass network predicts."""
+
+# At the working resolution. `road` is a band around the centre line, whatever the road's width.
+FINE = ("road", "building", "boundary")
+
+# One value for each square of COARSE_STRIDE pixels: the share of it that the class covers.
+# `surface` is the whole carriageway; `damaged` and `destroyed` are meaningful on buildings.
+AREAS = ("surface", "water", "debris", "cloud", "damaged", "destroyed")
+HAZARDS = ("water", "debris", "cloud")
+
+# SpaceNet's seven 10 mph bins, named for their middles. They sum to one, on roads.
+SPEED_BINS_MPH = (5, 15, 25, 35, 45, 55, 65)
+SPEEDS = tuple(f"speed_{mph}_mph" for mph in SPEED_BINS_MPH)
+KMH_PER_MPH = 1.609344
+
+COARSE = AREAS + SPEEDS
+COARSE_STRIDE = 4

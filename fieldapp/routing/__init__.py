@@ -1,0 +1,1 @@
+"""Routes and travel times over a map."""

@@ -1,0 +1,1 @@
+"""Labelled imagery, and the training crops cut from it."""

@@ -1,0 +1,104 @@
+"""Making a crop look like the imagery of other sensors, seasons and disasters."""
+
+import cv2
+import numpy as np
+
+from fieldapp.inference.outputs import HAZARDS
+from trainer.datasets.chips import UNKNOWN
+from trainer.datasets.cutting import Crop
+
+Rng = np.random.Generator
+
+
+def noise(size_px: int, feature_px: float, rng: Rng, octaves: int = 3) -> np.ndarray:
+    """A smooth random field of about unit deviation, with finer detail in each octave."""
+    field = np.zeros((size_px, size_px), np.float32)
+    for octave in range(octaves):
+        cells = int(size_px / feature_px * 2**octave) + 2
+        layer = rng.standard_normal((cells, cells), np.float32)
+        field += cv2.resize(layer, field.shape, interpolation=cv2.INTER_CUBIC) / 2**octave
+    return field
+
+
+def _blend(crop: Crop, over: np.ndarray, alpha: np.ndarray) -> None:
+    alpha = alpha.astype(np.float32)
+    over = np.ascontiguousarray(np.broadcast_to(over, crop.pixels.shape), np.uint8)
+    crop.pixels[:] = cv2.blendLinear(over, crop.pixels, alpha, 1 - alpha)
+
+
+def recolour(crop: Crop, rng: Rng) -> None:
+    """Change saturation, hue, exposure, contrast, gamma and haze; now and then drop the colour."""
+    saturation = 0.0 if rng.random() < 0.04 else rng.uniform(0.6, 1.4)
+    mixing = saturation * np.eye(3) + (1 - saturation) / 3
+    if saturation:
+        tint = rng.normal(0, 0.07, (3, 3))
+        mixing += tint - tint.mean(axis=1, keepdims=True) + np.diag(rng.normal(0, 0.04, 3))
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))
+    black = rng.uniform(0.1, 0.3) if rng.random() < 0.15 else rng.uniform(-0.06, 0.1)
+    levels = black + levels * (rng.uniform(0.65, 1.15) - black)
+    table = np.clip(levels * 255, 0, 255).astype(np.uint8)
+    crop.pixels[:] = cv2.LUT(cv2.transform(crop.pixels, mixing), table)
+
+
+def degrade(crop: Crop, rng: Rng) -> None:
+    """Blur, sharpen, add sensor noise or compress."""
+    pixels, kind = crop.pixels, rng.random()
+    blurred = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.2))
+    if kind < 0.4:
+        pixels[:] = blurred
+    elif kind < 0.7:
+        pixels[:] = cv2.addWeighted(pixels, 2, blurred, -1, 0)
+    elif kind < 0.85:
+        grain = rng.standard_normal((*pixels.shape[:2], 1), np.float32) * rng.uniform(2, 9)
+        pixels[:] = np.clip(pixels + grain, 0, 255)
+    else:
+        _, encoded = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, rng.integers(30, 80)])
+        pixels[:] = cv2.imdecode(encoded, cv2.IMREAD_COLOR)
+
+
+def occlude(crop: Crop, rng: Rng) -> None:
+    """Scatter tree crowns or shadows. The labels stay: a road goes on beneath them."""
+    size = len(crop.pixels)
+    if rng.random() < 0.5:
+        shade = noise(size, rng.uniform(15, 60), rng, octaves=2) > rng.uniform(0.6, 1.2)
+        _blend(crop, np.array([6, 10, 20]), shade * rng.uniform(0.45, 0.8))
+    else:
+        crowns = np.clip((noise(size, rng.uniform(9, 18), rng) - rng.uniform(0.8, 1.3)) * 8, 0, 1)
+        leaves = 1 + 0.35 * noise(size, 4, rng, octaves=2)[..., None]
+        green = np.array([45, 65, 38]) * rng.uniform(0.6, 1.4) + rng.normal(0, 5, 3)
+        _blend(crop, np.clip(leaves * green, 0, 255), crowns)
+
+
+def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
+    """Lay part of a donor's real water, debris or cloud over the crop, hiding the roads under it.
+
+    Some water is laid around the roads instead, which makes bridges and causeways of them.
+    """
+    size = len(crop.pixels)
+    field = noise(size, rng.uniform(40, 160), rng, octaves=4)
+    shape = np.abs(field) < rng.uniform(0.15, 0.5) if rng.random() < 0.4 else field > rng.normal(0, 0.4)
+    covered = shape & (donor.planes[kind] == 1) & donor.valid
+    if kind == "water" and rng.random() < 0.3:
+        deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
+        verge = np.ones((rng.integers(1, 5),) * 2, np.uint8)
+        covered &= cv2.dilate(deck.view(np.uint8), verge) == 0
+    softness = rng.uniform(2, 6) if kind == "cloud" else rng.uniform(0.5, 1.5)
+    alpha = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), softness)
+    _blend(crop, donor.pixels, alpha)
+    _cover(crop, alpha > 0.5, kind)
+
+
+def add_cloud(crop: Crop, rng: Rng) -> None:
+    """Draw cloud that thins out at its edges. Only the thick part is labelled as cloud."""
+    size = len(crop.pixels)
+    alpha = np.clip((noise(size, rng.uniform(70, 200), rng, 5) + rng.normal(0.2, 0.4)) * 1.1, 0, 1)
+    white = rng.uniform(190, 255) + rng.normal(0, 4, 3) + 9 * noise(size, 40, rng)[..., None]
+    _blend(crop, np.clip(white, 0, 255), alpha)
+    crop.planes["cloud"][alpha > 0.5] = UNKNOWN
+    _cover(crop, alpha > 0.75, "cloud")
+
+
+def _cover(crop: Crop, covered: np.ndarray, kind: str) -> None:
+    for name, plane in crop.planes.items():
+        visible_only = name in ("road", "surface", "skeleton", "building", "boundary", *HAZARDS)
+        plane[covered] = name == kind if visible_only else UNKNOWN

@@ -1,0 +1,57 @@
+"""A labelled image, in the one form that every data layout is read into."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fieldapp.errors import InputError
+from fieldapp.geometry import line_segments
+
+UNKNOWN = 255
+
+
+@dataclass(frozen=True)
+class RoadLabels:
+    """Centre lines in pixels, with each one's speed and width (NaN where not known)."""
+
+    lines: np.ndarray
+    speed_mph: np.ndarray
+    width_m: np.ndarray
+
+    @classmethod
+    def bare(cls, lines: np.ndarray) -> "RoadLabels":
+        return cls(lines, np.full(len(lines), np.nan), np.full(len(lines), np.nan))
+
+    @cached_property
+    def segments(self) -> tuple[np.ndarray, np.ndarray]:
+        return line_segments(self.lines)
+
+
+@dataclass(frozen=True)
+class Chip:
+    """Pixels (rows, columns, 3) with whatever is known about them.
+
+    `masks` hold 0, 1 or UNKNOWN for each output labelled, and `absent` names the outputs that are
+    0 everywhere. `roads` is None where roads are not labelled, and a `road` mask beside it marks
+    with UNKNOWN the parts where they are not.
+    """
+
+    name: str
+    pixels: np.ndarray
+    valid: np.ndarray
+    resolution_m: float
+    roads: RoadLabels | None = None
+    masks: dict[str, np.ndarray] = field(default_factory=dict)
+    absent: tuple[str, ...] = ()
+
+
+def read_picture(path: Path, *, colour: bool = True) -> np.ndarray:
+    """An image as RGB, or a label image as its class ids."""
+    try:
+        with Image.open(path) as picture:
+            return np.array(picture.convert("RGB") if colour else picture)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error}. Restore or remove it.") from error

@@ -1,0 +1,1 @@
+"""Scores of a road graph against the truth."""

@@ -1,0 +1,109 @@
+"""A training recipe: the TOML file that says what to train, on what, and how."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from fieldapp.errors import InputError
+
+RECIPES = Path(__file__).parent / "recipes"
+
+Count = Annotated[int, Meta(gt=0)]
+Positive = Annotated[float, Meta(gt=0)]
+Weight = Annotated[float, Meta(ge=0)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+MaskClass = Literal[
+    "road", "surface", "water", "debris", "cloud", "building", "damaged", "destroyed"
+]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    """A table of the recipe. A misspelt key is an error."""
+
+
+class Network(Section, frozen=True):
+    encoder: str = "resnet18.tv_in1k"
+    pretrained: bool = True
+    encoder_stride: Literal[16, 32] = 16
+    context_dilations: tuple[Count, ...] = (2, 3)
+    decoder_widths: tuple[Count, ...] = (64, 64)
+    resolution_m: Positive = 0.8
+
+
+class Loss(Section, frozen=True):
+    centre_line_m: Positive = 5.0
+    cross_entropy: Weight = 1.0
+    focal_gamma: Weight = 0.0
+    dice: Weight = 1.0
+    skeleton_recall: Weight = 0.0
+    orientation: Weight = 0.0
+    speed: Weight = 0.1
+    hazards: Weight = 0.25
+    others: Weight = 0.1
+
+
+class Augment(Section, frozen=True):
+    zoom: Annotated[float, Meta(ge=1)] = 1.25
+    colour: Share = 0.8
+    degrade: Share = 0.3
+    occlude: Share = 0.15
+    hazards: Share = 0.0
+
+
+class Training(Section, frozen=True):
+    steps: Count = 1000
+    batch_size: Count = 12
+    crop_px: Annotated[int, Meta(gt=0, multiple_of=32)] = 224
+    optimizer: Literal["adam", "muon"] = "muon"
+    learning_rate: Positive = 1e-3
+    weight_decay: Weight = 0.02
+    decay_share: Share = 0.4
+    average: Annotated[float, Meta(ge=0, lt=1)] = 0.995
+    precision: Literal["auto", "no", "bf16", "fp16"] = "auto"
+    compile: bool = False
+    workers: Annotated[int, Meta(ge=0)] = 0
+    save_every: Count = 200
+    seed: Annotated[int, Meta(ge=0)] = 0
+
+
+class Source(Section, frozen=True):
+    """One labelled set. An output that it does not mention is unknown there, not absent."""
+
+    name: str
+    folder: str
+    terms: str = "not stated"
+    layout: Literal["masks", "vectors", "spacenet"] = "masks"
+    match: str = "*"
+    weight: Weight = 1.0
+    resolution_m: Positive | None = None
+    classes: dict[MaskClass, tuple[int, ...]] = {}
+    absent: tuple[MaskClass, ...] = ()
+    white_is_empty: bool = False
+    zoom: Annotated[float, Meta(ge=1)] | None = None
+    validate_every: Annotated[int, Meta(ge=0)] = 7
+
+
+class Recipe(Section, frozen=True):
+    sources: Annotated[tuple[Source, ...], Meta(min_length=1)]
+    network: Network = Network()
+    loss: Loss = Loss()
+    augment: Augment = Augment()
+    training: Training = Training()
+    notes: str = ""
+
+
+def load_recipe(path: Path) -> Recipe:
+    """Read a recipe file, or the bundled recipe of that name."""
+    if not path.exists() and (RECIPES / f"{path}.toml").exists():
+        path = RECIPES / f"{path}.toml"
+    try:
+        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
+    except OSError as error:
+        bundled = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
+        raise InputError(
+            f"Cannot read the recipe {path}: {error.strerror}. Give a TOML file or one of: {bundled}."
+        ) from error
+    except ValueError as error:
+        raise InputError(f"{path} is not a valid recipe: {error}") from error
