@@ -1,0 +1,1 @@
+"""The command line: each module adds its commands and prints their results."""

@@ -1,0 +1,126 @@
+"""A map in memory. All of its geometry is in metres, in the map's own projection."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import nan
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+import shapely
+from pyproj import Transformer
+
+from fieldapp.geometry import end_nodes
+from fieldapp.maps.table import Schema, Table
+
+if TYPE_CHECKING:
+    import networkx
+
+OPEN, SUSPECT, UNSEEN, BLOCKED = STATUSES = ("open", "suspect", "unseen", "blocked")
+
+ROADS: Schema = {
+    "status": UNSEEN,
+    "reason": "",
+    "observed_at": "",  # ISO 8601, UTC; empty if never seen
+    "source": "imagery",  # or inferred, map, report
+    "confidence": 1.0,  # the chance that this is a real road
+    "length_m": 0.0,
+    "speed_kmh": 30.0,
+    "travel_time_s": 0.0,
+    "width_m": nan,
+    # The rest is known only for roads that came from a map.
+    "name": "",
+    "road_class": "",  # OpenStreetMap's `highway` values
+    "surface": "",
+    "oneway": False,  # passable only in the direction of the line
+    "max_weight_t": nan,
+    "max_width_m": nan,
+    "barrier": "",  # OpenStreetMap's `barrier` values, on the few metres around it
+    "ford": False,
+    "bridge": False,
+    "tunnel": False,
+    "level": 0,  # OpenStreetMap's `layer`: above or below the roads that it crosses
+}
+HAZARDS: Schema = {
+    "kind": "water",  # or debris, cloud
+    "source": "imagery",
+    "observed_at": "",
+    "pre_existing": False,  # water that an image from before the event shows too
+}
+OBJECTS: Schema = {
+    "id": "", "class": "", "confidence": nan, "area_m2": nan, "perimeter_m": nan, "damage": "",
+}  # fmt: skip
+REPORTS: Schema = {"id": "", "status": "", "note": "", "author": "", "time": ""}
+COVERAGE: Schema = {"observed_at": ""}  # the ground that imagery has shown
+
+
+class ImageryRecord(msgspec.Struct, frozen=True):
+    """Where a map's imagery is, and what the user said about how to read it."""
+
+    paths: tuple[str, ...]
+    crs: str | None = None
+    resolution_m: float | None = None
+    bands: tuple[int, ...] | None = None
+    date: str | None = None
+
+    @classmethod
+    def of(cls, *paths: Path | str, **options: Any) -> "ImageryRecord":
+        return cls(tuple(str(path) for path in paths), **options)
+
+
+@dataclass(frozen=True)
+class RoadMap:
+    crs: str
+    roads: Table
+    hazards: Table = field(default_factory=lambda: Table.of(HAZARDS))
+    coverage: Table = field(default_factory=lambda: Table.of(COVERAGE))
+    objects: Table = field(default_factory=lambda: Table.of(OBJECTS))
+    reports: Table = field(default_factory=lambda: Table.of(REPORTS))
+    imagery: tuple[ImageryRecord, ...] = ()  # in the order extracted
+    before: ImageryRecord | None = None
+    model: str = ""
+    simulated: bool = False
+
+    @cached_property
+    def area(self) -> shapely.Geometry:
+        """The convex hull of everything mapped."""
+        shapes = np.concatenate([self.roads.geometry, self.coverage.geometry])
+        return shapely.convex_hull(shapely.geometrycollections(shapes))
+
+    @cached_property
+    def _to_wgs84(self) -> Transformer:
+        return Transformer.from_crs(self.crs, "EPSG:4326", always_xy=True)
+
+    def to_wgs84(self, geometry: Any) -> Any:
+        """A geometry, or an array of them, as longitude and latitude."""
+        return shapely.transform(geometry, self._to_wgs84.transform, interleaved=False)
+
+    def lat_lon(self, x: float, y: float) -> tuple[float, float]:
+        lon, lat = self._to_wgs84.transform(x, y)
+        return lat, lon
+
+    def xy(self, lat: float, lon: float) -> tuple[float, float]:
+        return self._to_wgs84.transform(lon, lat, direction="INVERSE")
+
+    def to_networkx(self) -> "networkx.MultiGraph":
+        """Every stretch, blocked ones too, as an edge with its properties and `geometry`.
+
+        Nodes have `x` and `y`. An edge's `start` is the node that a one-way road leaves from.
+        """
+        import networkx
+
+        ends, places = end_nodes(self.roads.geometry)
+        graph = networkx.MultiGraph(crs=self.crs)
+        graph.add_nodes_from((n, {"x": x, "y": y}) for n, (x, y) in enumerate(places.tolist()))
+        columns = {name: column.tolist() for name, column in self.roads.columns.items()}
+        for row, (start, end) in enumerate(ends.tolist()):
+            properties = {name: column[row] for name, column in columns.items()}
+            graph.add_edge(start, end, start=start, geometry=self.roads.geometry[row], **properties)
+        return graph
+
+
+def with_times(roads: Table) -> Table:
+    """Fill in lengths and travel times from the lines and their speeds."""
+    length_m = shapely.length(roads.geometry)
+    return roads.set(length_m=length_m, travel_time_s=length_m * 3.6 / roads["speed_kmh"])
