@@ -63,7 +63,9 @@ class Ruler:
         low = np.searchsorted(self._axis, origin + np.maximum(start, 0) + 1e-6)
         high = np.searchsorted(self._axis, origin + np.minimum(end, self.lengths[line]) - 1e-6)
         counts = np.maximum(high - low, 0) + 2
-        points = self._points[np.minimum(np.repeat(low - 1, counts) + ranks(counts), self._last[-1:])]
+        points = self._points[
+            np.minimum(np.repeat(low - 1, counts) + ranks(counts), self._last[-1:])
+        ]
         after = np.cumsum(counts)
         points[after - counts], points[after - 1] = self.points(line, start), self.points(line, end)
         return make_lines(points, np.repeat(np.arange(len(line)), counts))

@@ -6,30 +6,43 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fieldapp.extraction.tracing import merge_lines
-from fieldapp.geometry import end_nodes, line_vertices
+from fieldapp.geometry import end_nodes, line_vertices, make_lines
 
 
-def prune_spurs(lines: np.ndarray, shortest: float, keep: np.ndarray | None = None) -> np.ndarray:
-    """Drop short dead ends off junctions, and tiny loops. Isolated pieces stay.
-
-    `keep` marks lines that are spared whatever their length.
-    """
+def spurs(lines: np.ndarray, shortest: float) -> np.ndarray:
+    """Mark short dead ends off junctions, and tiny loops. Isolated pieces are not spurs."""
     nodes, _ = end_nodes(lines)
     degree = np.bincount(nodes.ravel())[nodes]
     length = shapely.length(lines)
     spur = (degree.min(axis=1) == 1) & (degree.max(axis=1) > 2) & (length < shortest)
-    loop = (nodes[:, 0] == nodes[:, 1]) & (length < 2 * shortest)
-    dropped = spur | loop
-    return merge_lines(lines[~dropped if keep is None else ~dropped | keep])
+    return spur | (nodes[:, 0] == nodes[:, 1]) & (length < 2 * shortest)
+
+
+def prune_spurs(lines: np.ndarray, shortest: float) -> np.ndarray:
+    return merge_lines(lines[~spurs(lines, shortest)])
+
+
+def clusters(pairs: np.ndarray, count: int) -> np.ndarray:
+    """Number the groups that these pairs link, for each of `count` items."""
+    links = coo_array((np.ones(len(pairs)), tuple(pairs.T)), shape=(count, count))
+    return connected_components(links, directed=False)[1]
+
+
+def piece_lengths(lines: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
+    """For each line, the length of the `counted` lines in the connected piece that it is part of."""
+    nodes, places = end_nodes(lines)
+    piece = clusters(nodes, len(places))[nodes[:, 0]]
+    return np.bincount(piece, shapely.length(lines) * counted)[piece]
 
 
 def merge_junctions(lines: np.ndarray, within: float) -> np.ndarray:
     """Make one junction of the cluster that thinning leaves at a crossroads."""
+    if len(lines) == 0:
+        return lines
     nodes, places = end_nodes(lines)
     degree = np.bincount(nodes.ravel())[nodes]
     inner = (degree.min(axis=1) > 2) & (shapely.length(lines) < within)
-    links = coo_array((np.ones(inner.sum()), tuple(nodes[inner].T)), shape=(len(places),) * 2)
-    _, cluster = connected_components(links, directed=False)
+    cluster = clusters(nodes[inner], len(places))
     centres = np.stack([np.bincount(cluster, axis) for axis in places.T], axis=1)
     centres /= np.bincount(cluster)[:, None]
     # A long chain of close junctions is a street with many turnings, and must keep its length.
@@ -38,7 +51,7 @@ def merge_junctions(lines: np.ndarray, within: float) -> np.ndarray:
     kept = ~inner | sprawl[cluster[nodes[:, 0]]]
     points, owner, first, last = line_vertices(lines[kept])
     points[first], points[last] = places[nodes[kept, 0]], places[nodes[kept, 1]]
-    return merge_lines(shapely.linestrings(points, indices=owner))
+    return merge_lines(make_lines(points, owner))
 
 
 def smooth(lines: np.ndarray, pixel: float) -> np.ndarray:
@@ -49,7 +62,5 @@ def smooth(lines: np.ndarray, pixel: float) -> np.ndarray:
     at = np.flatnonzero(inner)
     for _ in range(4):
         points[at] = (points[at - 1] + points[at] + points[at + 1]) / 3
-    simple = shapely.simplify(
-        shapely.linestrings(points, indices=owner), pixel / 2, preserve_topology=False
-    )
+    simple = shapely.simplify(make_lines(points, owner), pixel / 2, preserve_topology=False)
     return simple[shapely.length(simple) > 0]

@@ -60,7 +60,6 @@ class ImageryRecord(msgspec.Struct, frozen=True):
 
     paths: tuple[str, ...]
     crs: str | None = None
-    resolution_m: float | None = None
     bands: tuple[int, ...] | None = None
     date: str | None = None
 

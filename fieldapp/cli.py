@@ -1,0 +1,40 @@
+"""The `fieldapp` command."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+from fieldapp.commands import demo, export, extract, route
+from fieldapp.commands.launch import Parser, run
+from fieldapp.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = Parser(
+        prog="fieldapp",
+        usage="fieldapp [PATH...]\n       fieldapp COMMAND ...",
+        description="From imagery to damage-aware routes, offline. With no command, opens the "
+        "TUI on imagery, on a map, or with a file picker.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="fieldapp")
+    for module in (demo, extract, route, export):
+        module.add_command(commands)
+    if not argv or argv[0] not in (*commands.choices, "-h", "--help"):
+        parser = Parser(prog="fieldapp")
+        parser.add_argument("paths", nargs="*", type=Path)
+        parser.set_defaults(run=_open_tui, commands=list(commands.choices))
+    return run(parser, argv)
+
+
+def _open_tui(args: argparse.Namespace) -> int:
+    for path in args.paths:
+        if not path.exists():
+            meant = get_close_matches(str(path), args.commands, 1)
+            remedy = f"Did you mean `fieldapp {meant[0]}`?" if meant else "See `fieldapp --help`."
+            raise InputError(f"There is no file, folder or command {path}. {remedy}")
+    from fieldapp.tui.app import run_tui
+
+    return run_tui(args.paths)

@@ -1,0 +1,64 @@
+"""`fieldapp extract`."""
+
+import argparse
+from pathlib import Path
+
+from fieldapp.commands.progress_bar import progress_bar
+from fieldapp.errors import InputError
+
+
+def add_command(commands: argparse._SubParsersAction) -> None:
+    parser = commands.add_parser(
+        "extract",
+        help="make a map from imagery or known roads, or update one",
+        description="Find roads and blockages. If the map exists, it is updated.",
+    )
+    add = parser.add_argument
+    add("imagery", nargs="*", metavar="IMAGERY", help="GeoTIFFs, or folders of them")
+    add("-o", "--output", type=Path, required=True, metavar="MAP.gpkg")
+    add("--before", action="append", metavar="IMAGERY", help="imagery from before the event")
+    add("--roads", type=Path, metavar="VECTORS", help="known roads: OSM, GeoPackage, GeoJSON, SHP")
+    add("--date", help="when IMAGERY was taken, if its files do not say: 2027-01-31[T09:30]")
+    add("--area", type=_area, metavar="W,S,E,N", help="only this part, in degrees")
+    add("--model", type=Path, metavar="PACK", help="a model pack instead of the bundled one")
+    add("--runtime", choices=("openvino", "onnxruntime"), default="openvino")
+    add("--crs", help="the imagery's coordinate system, if its files do not say: EPSG:32645")
+    add("--bands", type=_bands, metavar="R,G,B", help="band numbers, counted from 1")
+    parser.set_defaults(run=_run)
+
+
+def _area(text: str) -> tuple[float, float, float, float]:
+    try:
+        west, south, east, north = map(float, text.split(","))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not four numbers with commas") from None
+    if not (-180 <= west < east <= 180 and -90 <= south < north <= 90):
+        raise argparse.ArgumentTypeError(f"{text!r} is not west,south,east,north in degrees")
+    return west, south, east, north
+
+
+def _bands(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(map(int, text.split(",")))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not band numbers such as 3,2,1") from None
+
+
+def _run(args: argparse.Namespace) -> int:
+    if not args.imagery and (args.date or args.crs or args.bands):
+        raise InputError("--date, --crs and --bands describe IMAGERY, but none was given.")
+    with progress_bar() as show:
+        from fieldapp.extraction.job import Job
+        from fieldapp.extraction.pipeline import extract
+        from fieldapp.extraction.summary import summarise
+        from fieldapp.maps.roadmap import ImageryRecord
+
+        reading = {"crs": args.crs, "bands": args.bands}
+        imagery = (
+            ImageryRecord.of(*args.imagery, date=args.date, **reading) if args.imagery else None
+        )
+        before = ImageryRecord.of(*args.before, **reading) if args.before else None
+        job = Job(args.output, imagery, before, args.roads, args.area, args.model, args.runtime)
+        outcome = extract(job, show)
+    print(f"Saved {args.output}", *summarise(outcome), sep="\n")
+    return 0

@@ -1,0 +1,55 @@
+"""What all four commands share: how they parse arguments, report errors and exit."""
+
+import argparse
+import importlib
+import re
+import sys
+from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+import fieldapp  # noqa: F401  (turns telemetry off before any library loads)
+from fieldapp.errors import InputError
+
+UNUSABLE_INPUT = 2
+
+
+class Parser(argparse.ArgumentParser):
+    """Takes `-12.05,-77.04` for a value rather than an option, and keeps its errors short."""
+
+    def parse_known_args(self, *args, **kwargs):  # type: ignore[no-untyped-def]
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+        return super().parse_known_args(*args, **kwargs)
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(UNUSABLE_INPUT, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def run(parser: Parser, argv: Sequence[str] | None) -> int:
+    """Call the `run` function that the arguments select, and return the exit code."""
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except InputError as error:
+        print(f"{parser.prog}: {error}", file=sys.stderr)
+        return UNUSABLE_INPUT
+    except KeyboardInterrupt:
+        print(f"{parser.prog}: stopped.", file=sys.stderr)
+        return 130
+
+
+def _needing_train_extra(package: str) -> Callable[[], int]:
+    def main() -> int:
+        try:
+            return importlib.import_module(f"{package}.cli").main()
+        except ModuleNotFoundError as error:
+            print(
+                f"{package}: {error.name} is not installed. "
+                'In a checkout of Passable, run: pip install ".[train]"',
+                file=sys.stderr,
+            )
+            return UNUSABLE_INPUT
+
+    return main
+
+
+trainer, calibration, exporter = map(_needing_train_extra, ("trainer", "calibration", "exporter"))

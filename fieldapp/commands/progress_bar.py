@@ -1,0 +1,45 @@
+"""Progress on stderr: a bar with the time left in a terminal, and plain lines in a log."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from fieldapp.progress import OnProgress, Progress
+
+_LOG_EVERY_S = 5.0
+
+
+@contextmanager
+def progress_bar() -> Iterator[OnProgress]:
+    if not sys.stderr.isatty():
+        yield _Log()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (*progress.Progress.get_default_columns(), progress.TextColumn("left"))
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting", total=None)
+
+        def show(now: Progress) -> None:
+            if now.done == 0:
+                bar.reset(task, total=now.total, description=now.stage)
+            bar.update(task, completed=now.done)
+
+        yield show
+
+
+class _Log:
+    def __init__(self) -> None:
+        self._started = self._printed = time.monotonic()
+
+    def __call__(self, now: Progress) -> None:
+        clock = time.monotonic()
+        if now.done == 0:
+            self._started = self._printed = clock
+            print(now.stage, file=sys.stderr)
+        elif clock - self._printed >= _LOG_EVERY_S:
+            self._printed = clock
+            left_s = (clock - self._started) / now.done * (now.total - now.done)
+            print(f"{now.stage}: {now.done} of {now.total}, {left_s:.0f} s left", file=sys.stderr)

@@ -1,0 +1,56 @@
+"""The offset between roads from one source and the same roads on an image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from fieldapp.geometry import Ruler
+from fieldapp.inference.survey import Survey
+
+# Reaching further could lay a drowned street on the dry one beside it.
+_STEPS_M = np.arange(-12, 12.1, 1.5)
+_SHIFTS_M = np.stack(np.meshgrid(_STEPS_M, _STEPS_M), axis=-1).reshape(-1, 2)
+_CELL_M = 600.0
+_PROBES_PER_CELL = 200
+_SCENE_WEIGHT = 30  # the whole scene's opinion counts as this many of a cell's own probes
+
+
+@dataclass(frozen=True)
+class Offset:
+    """Shifts measured at a few places, blended smoothly in between."""
+
+    places: np.ndarray
+    shifts_m: np.ndarray
+
+    def at(self, points: np.ndarray) -> np.ndarray:
+        if not self.shifts_m.any():
+            return np.zeros_like(points)
+        nearest = list(range(1, min(len(self.places), 4) + 1))
+        distance_m, index = KDTree(self.places).query(points, nearest)
+        weight = (distance_m + _CELL_M / 4)[..., None] ** -3
+        return (self.shifts_m[index] * weight).sum(axis=1) / weight.sum(axis=1)
+
+    def move(self, lines: np.ndarray, sign: int = 1) -> np.ndarray:
+        """Lines laid on the image, or with a sign of -1 taken off it. Shared ends stay shared."""
+        return shapely.transform(lines, lambda points: points + sign * self.at(points))
+
+
+def align(lines: np.ndarray, survey: Survey) -> Offset:
+    """Find, cell by cell, the shift that lays most of the lines on the image's roads."""
+    ruler = Ruler(lines)
+    points = ruler.points(*ruler.stations(10.0)[:2])
+    points = points[survey.dates(points) > 0]
+    if len(points) == 0:
+        return Offset(np.zeros((1, 2)), np.zeros((1, 2)))
+    _, cell = np.unique(points // _CELL_M @ [1, 1j], return_inverse=True)
+    groups = np.split(points[np.argsort(cell, kind="stable")], np.cumsum(np.bincount(cell))[:-1])
+    probes = [group[:: -(-len(group) // _PROBES_PER_CELL)] for group in groups]
+    votes = np.array([survey.road(probe[:, None] + _SHIFTS_M).sum(axis=0) for probe in probes])
+    counts = np.array([[len(probe)] for probe in probes])
+    fit = (votes + _SCENE_WEIGHT * votes.sum(axis=0) / counts.sum()) / (counts + _SCENE_WEIGHT)
+    # Along a straight road every shift fits alike; the smallest is then the honest one.
+    best = (fit - 0.004 * np.hypot(*_SHIFTS_M.T)).argmax(axis=1)
+    trusted = fit[np.arange(len(fit)), best] >= 0.25
+    return Offset(np.array([p.mean(axis=0) for p in probes]), _SHIFTS_M[best] * trusted[:, None])

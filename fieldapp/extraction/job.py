@@ -1,0 +1,30 @@
+"""What an extraction is asked to do, and what it reports back."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from fieldapp.maps.roadmap import ImageryRecord, RoadMap
+from fieldapp.maps.table import Table
+
+RUNTIMES = ("openvino", "onnxruntime")
+
+
+@dataclass(frozen=True)
+class Job:
+    output: Path
+    imagery: ImageryRecord | None = None
+    before: ImageryRecord | None = None
+    roads: Path | None = None
+    area: tuple[float, float, float, float] | None = None  # west, south, east, north in degrees
+    model: Path | None = None  # the bundled pack if None
+    runtime: str = RUNTIMES[0]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The saved map. `closed` and `reopened` are the stretches that an update changed."""
+
+    road_map: RoadMap
+    notes: tuple[str, ...]
+    closed: Table
+    reopened: Table

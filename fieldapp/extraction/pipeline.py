@@ -1,0 +1,205 @@
+"""Extraction from end to end: files in, saved map out."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.extraction.alignment import align
+from fieldapp.extraction.hazards import clear_roads, find_coverage, find_hazards, mark_pre_existing
+from fieldapp.extraction.job import Job, Outcome
+from fieldapp.extraction.joining import join
+from fieldapp.extraction.judging import Evidence, judge
+from fieldapp.extraction.network import find_roads
+from fieldapp.extraction.updating import update_coverage, update_hazards, update_roads
+from fieldapp.imagery.scene import Scene, open_scene
+from fieldapp.inference.pack import Manifest, Thresholds, load_pack
+from fieldapp.inference.runtimes import Model, load_model
+from fieldapp.inference.survey import Survey
+from fieldapp.maps.known_roads import read_known_roads
+from fieldapp.maps.roadmap import ROADS, ImageryRecord, RoadMap, with_times
+from fieldapp.maps.storage import is_map, load_map, save_map
+from fieldapp.maps.table import Table
+from fieldapp.progress import OnProgress, Progress, ignore_progress
+from fieldapp.projection import reproject
+
+_KNOWN_ROADS_MARGIN_M = 2000.0  # a detour may leave the image
+
+
+@dataclass(frozen=True)
+class Surveys:
+    after: Survey
+    before: Survey | None = None
+
+
+def extract(
+    job: Job, on_progress: OnProgress = ignore_progress, model: Model | None = None
+) -> Outcome:
+    """Make the map, or update the one that is there. A stopped run resumes when run again."""
+    old = _existing_map(job)
+    area = None if job.area is None else shapely.box(*job.area).segmentize(0.05)
+    if job.imagery is None:
+        assert job.roads is not None
+        known, crs = read_known_roads(job.roads, old and old.crs, area)
+        outcome = _settle(RoadMap(crs, join(known, old.roads) if old else known), old, dated=False)
+        save_map(outcome.road_map, job.output)
+        return outcome
+
+    on_progress(Progress("Opening imagery", 0, 1))
+    pack = None if model else load_pack(job.model)
+    manifest = model.manifest if model else pack.manifest  # type: ignore[union-attr]
+    scenes = [_open(record, manifest) for record in (job.imagery, job.before) if record]
+    crs = old.crs if old else scenes[0].crs
+    ground = _ground(scenes, crs, area, old)
+    known = Table.of(ROADS)
+    if job.roads is not None:
+        around = reproject(ground.convex_hull.buffer(_KNOWN_ROADS_MARGIN_M), crs, "EPSG:4326")
+        known, _ = read_known_roads(job.roads, crs, around if area is None else area)
+    model = model or load_model(pack, job.runtime)  # type: ignore[arg-type]
+
+    work = job.output.with_name(f"{job.output.name}.passable-work")
+    limit = None if area is None else reproject(area, "EPSG:4326", crs)
+    surveys = [Survey(scene, model, crs, work, limit) for scene in scenes]
+    try:
+        for survey, stage in zip(
+            surveys, ("Reading imagery", "Reading earlier imagery"), strict=False
+        ):
+            survey.run(stage, on_progress)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to {work}: {error.strerror}. Free some space or pick another folder; "
+            "finished blocks are kept."
+        ) from error
+    if not surveys[0].blocks:
+        shutil.rmtree(work, ignore_errors=True)
+        raise InputError("No part of the imagery can be read there. Check the files, and --area.")
+
+    base = join(known, old.roads) if old else known
+    seen = observe(Surveys(*surveys), manifest.thresholds, base, on_progress)
+    seen = replace(
+        seen,
+        imagery=(job.imagery,),
+        before=job.before,
+        model=model.label,
+        simulated=any(raster.simulated for scene in scenes for raster in scene.rasters),
+    )
+    outcome = _settle(seen, old, dated=surveys[0].dated)
+    on_progress(Progress("Saving the map", 0, 1))
+    save_map(outcome.road_map, job.output)
+    shutil.rmtree(work, ignore_errors=True)
+    notes = [*model.notes, *(note for scene in scenes for note in scene.notes), *outcome.notes]
+    for name in sorted(name for survey in surveys for name in survey.unreadable):
+        notes.append(f"Part of {name} cannot be read and is left unseen. Copy the file again.")
+    return replace(outcome, notes=tuple(notes))
+
+
+def observe(
+    surveys: Surveys, limits: Thresholds, base: Table, on_progress: OnProgress = ignore_progress
+) -> RoadMap:
+    """What the imagery says of the `base` roads and of all others that it shows."""
+    after, before = surveys.after, surveys.before
+    roads = find_roads(after, limits, on_progress)
+    hazards = find_hazards(after, limits, on_progress)
+    evidence = Evidence(after, limits)
+    if before is not None:
+        earlier = find_roads(before, limits, on_progress, stubs=False)
+        offset = align(earlier.geometry, after)
+        roads = join(earlier.set(offset.move(earlier.geometry)), roads)
+        hazards = mark_pre_existing(hazards, find_hazards(before, limits))
+        evidence = Evidence(after, limits, align(np.empty(0, object), after), before, offset)
+    on_progress(Progress("Judging roads", 0, 1))
+    if len(base):
+        offset = align(base.geometry, after)
+        roads = join(base, roads.set(offset.move(roads.geometry, -1)))
+        evidence = replace(evidence, offset=offset)
+    return RoadMap(
+        after.crs, judge(roads, evidence) if len(roads) else roads, hazards, find_coverage(after)
+    )
+
+
+def _settle(seen: RoadMap, old: RoadMap | None, *, dated: bool) -> Outcome:
+    closed = reopened = Table.of(ROADS)
+    notes: tuple[str, ...] = ()
+    if old is not None:
+        roads = seen.roads
+        if len(old.roads):
+            update = update_roads(roads, old.roads, dated=dated)
+            roads, closed, reopened = update.roads, update.closed, update.reopened
+            if update.held:
+                notes = (
+                    "Some blockages look clear on this imagery, but stay: it is not known to be "
+                    "newer than they are. If it is, give its date with --date.",
+                )
+        seen = replace(
+            old,
+            roads=roads,
+            hazards=update_hazards(seen.hazards, seen.coverage, old, dated=dated),
+            coverage=update_coverage(seen.coverage, old.coverage),
+            imagery=(*(r for r in old.imagery if not _same_files(r, seen.imagery)), *seen.imagery),
+            before=seen.before or old.before,
+            model=seen.model or old.model,
+            simulated=old.simulated or seen.simulated,
+        )
+    road_map = replace(
+        seen, roads=with_times(seen.roads), hazards=clear_roads(seen.hazards, seen.roads)
+    )
+    return Outcome(road_map, notes, with_times(closed), with_times(reopened))
+
+
+def _same_files(record: ImageryRecord, others: tuple[ImageryRecord, ...]) -> bool:
+    return any(
+        record.paths == tuple(str(Path(p).resolve()) for p in other.paths) for other in others
+    )
+
+
+def _existing_map(job: Job) -> RoadMap | None:
+    """Refuse a job that cannot end well before any time is spent on it."""
+    if job.imagery is None and (job.roads is None or job.before is not None):
+        raise InputError("There is nothing to map. Give IMAGERY, or known roads with --roads.")
+    if job.output.suffix.lower() != ".gpkg":
+        raise InputError(f"A map is a GeoPackage. Name it {job.output.stem or 'map'}.gpkg.")
+    if not job.output.parent.is_dir():
+        raise InputError(f"The folder {job.output.parent} does not exist. Create it first.")
+    if not job.output.exists():
+        return None
+    if not is_map(job.output):
+        raise InputError(
+            f"{job.output} is not a Passable map, so it was left alone. Pick another name."
+        )
+    return load_map(job.output)
+
+
+def _open(record: ImageryRecord, manifest: Manifest) -> Scene:
+    return open_scene(record, manifest.scaling, manifest.coarsest_m)
+
+
+def _ground(
+    scenes: list[Scene], crs: str, area: shapely.Geometry | None, old: RoadMap | None
+) -> shapely.Geometry:
+    """The new imagery's footprint, once it is known to fit the rest of the job."""
+    if old is not None and crs != scenes[0].crs:
+        lon, lat = scenes[0].rasters[0].middle()
+        if not shapely.Point(old.xy(lat, lon)).dwithin(old.area, 1_000_000):
+            raise InputError("The imagery is over 1,000 km from this map. Give -o a new name.")
+    ground = scenes[0].footprint(crs)
+    if area is not None and not ground.intersects(reproject(area, "EPSG:4326", crs)):
+        west, south, east, north = reproject(ground, crs, "EPSG:4326").bounds
+        raise InputError(
+            f"--area lies outside the imagery, which covers {west:.4f},{south:.4f},{east:.4f},"
+            f"{north:.4f} (west, south, east, north)."
+        )
+    if len(scenes) > 1:
+        now, then = (
+            max(s.rasters, key=lambda raster: (raster.dated, raster.taken_at)) for s in scenes
+        )
+        if not ground.intersects(scenes[1].footprint(crs)):
+            raise InputError("The --before imagery shows another place. Give one that overlaps.")
+        if now.dated and then.dated and then.taken_at[:10] > now.taken_at[:10]:
+            raise InputError(
+                f"The --before imagery ({then.taken_at[:10]}) is newer than the other "
+                f"({now.taken_at[:10]}). Swap them, or give the right date with --date."
+            )
+    return ground

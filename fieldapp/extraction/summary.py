@@ -1,0 +1,46 @@
+"""An extraction's result in words, for the command line and the TUI."""
+
+import numpy as np
+import shapely
+
+from fieldapp.extraction.job import Outcome
+from fieldapp.extraction.topology import clusters
+from fieldapp.geometry import end_nodes
+from fieldapp.maps.roadmap import STATUSES, RoadMap
+from fieldapp.maps.table import Table
+
+
+def summarise(outcome: Outcome) -> list[str]:
+    road_map = outcome.road_map
+    roads = road_map.roads
+    shares = ", ".join(
+        f"{roads['length_m'][roads['status'] == status].sum() / 1000:.2f} km {status}"
+        for status in STATUSES
+        if status in roads["status"]
+    )
+    lines = ["SIMULATED imagery: this is no real place."] if road_map.simulated else []
+    lines.append(f"Roads: {shares or 'none found'}.")
+    if len(road_map.coverage):
+        area_km2 = shapely.area(road_map.coverage.geometry).sum() / 1e6
+        lines.append(f"Imagery: {area_km2:.2f} km², read by the model {road_map.model}.")
+    lines += _changes("Closed", outcome.closed, road_map)
+    lines += _changes("Reopened", outcome.reopened, road_map)
+    return [*lines, *outcome.notes]
+
+
+def _changes(verb: str, stretches: Table, road_map: RoadMap) -> list[str]:
+    """One line for each group of stretches that touch, longest first."""
+    nodes, places = end_nodes(stretches.geometry)
+    group = clusters(nodes, len(places))[nodes[:, 0]]
+    total_m = np.bincount(group, stretches["length_m"])
+    longest_first = np.argsort(-stretches["length_m"], kind="stable")
+    leading = longest_first[np.unique(group[longest_first], return_index=True)[1]]
+    lines = []
+    for row in sorted(leading, key=lambda row: -total_m[group[row]]):
+        lat, lon = road_map.lat_lon(*stretches.geometry[row].interpolate(0.5, True).coords[0])
+        name = f" of {stretches['name'][row]}" if stretches["name"][row] else ""
+        lines.append(
+            f"{verb}: {total_m[group[row]]:.0f} m{name} at {lat:.5f},{lon:.5f} "
+            f"({stretches['reason'][row]})"
+        )
+    return lines
