@@ -64,5 +64,7 @@ def load_checkpoint(path: Path) -> tuple[UNet, Description]:
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:
-        raise InputError(f"{path} does not hold a model. Give a run's model.safetensors.") from error
+        raise InputError(
+            f"{path} does not hold a model. Give a run's model.safetensors."
+        ) from error
     return network.eval(), description

@@ -41,7 +41,9 @@ class Muon(torch.optim.AdamW):
                     state.update(step=torch.zeros(()), momentum=torch.zeros_like(weight))
                 ahead = weight.grad.lerp(state["momentum"].lerp_(weight.grad, 0.05), 0.95)
                 update = _orthogonalise(ahead.flatten(1).to(self._dtype))
-                size = 0.2 * max(update.shape) ** 0.5  # AdamW's typical step, so one rate suits both
+                size = (
+                    0.2 * max(update.shape) ** 0.5
+                )  # AdamW's typical step, so one rate suits both
                 weight.mul_(1 - group["lr"] * group["weight_decay"])
                 weight.sub_(update.reshape(weight.shape), alpha=group["lr"] * size)
                 weight.grad = None  # AdamW skips it

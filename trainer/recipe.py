@@ -1,5 +1,7 @@
 """A training recipe: the TOML file that says what to train, on what, and how."""
 
+import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -93,17 +95,35 @@ class Recipe(Section, frozen=True):
     training: Training = Training()
     notes: str = ""
 
+    def named(self, names: Sequence[str]) -> tuple[Source, ...]:
+        known = [source.name for source in self.sources]
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"The recipe has no source {unknown[0]}. It has: {', '.join(known)}.")
+        return tuple(source for source in self.sources if source.name in names)
 
-def load_recipe(path: Path) -> Recipe:
-    """Read a recipe file, or the bundled recipe of that name."""
-    if not path.exists() and (RECIPES / f"{path}.toml").exists():
+
+def load_recipe(path: Path, settings: Sequence[str] = (), without: Sequence[str] = ()) -> Recipe:
+    """Read a recipe file, or the bundled recipe of that name.
+
+    `settings` are lines of TOML that overrule it, and `without` names sources to leave out.
+    """
+    if not path.is_file() and (RECIPES / f"{path}.toml").exists():
         path = RECIPES / f"{path}.toml"
     try:
-        return msgspec.toml.decode(path.read_text("utf-8-sig"), type=Recipe)
+        tables = tomllib.loads(path.read_text("utf-8-sig"))
+        for table, values in tomllib.loads("\n".join(settings)).items():
+            tables[table] = tables.get(table, {}) | values
+        recipe = msgspec.convert(tables, Recipe)
     except OSError as error:
         bundled = ", ".join(sorted(recipe.stem for recipe in RECIPES.glob("*.toml")))
         raise InputError(
-            f"Cannot read the recipe {path}: {error.strerror}. Give a TOML file or one of: {bundled}."
+            f"Cannot read the recipe {path}: {error.strerror}. "
+            f"Give a TOML file or one of: {bundled}."
         ) from error
-    except ValueError as error:
+    except (TypeError, ValueError) as error:
         raise InputError(f"{path} is not a valid recipe: {error}") from error
+    dropped = recipe.named(without)
+    kept = tuple(source for source in recipe.sources if source not in dropped)
+    if not any(source.weight for source in kept):
+        raise InputError(f"{path} leaves nothing to train on. Give one source a weight above 0.")
+    return msgspec.structs.replace(recipe, sources=kept)

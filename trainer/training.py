@@ -130,7 +130,9 @@ def _snapshot(parts: nn.Module, optimizer: torch.optim.Optimizer) -> dict[str, T
     }
 
 
-def _restore(tensors: dict[str, Tensor], parts: nn.Module, optimizer: torch.optim.Optimizer) -> None:
+def _restore(
+    tensors: dict[str, Tensor], parts: nn.Module, optimizer: torch.optim.Optimizer
+) -> None:
     saved = optimizer.state_dict()
     for key in [key for key in tensors if key.startswith("optimizer.")]:
         _, index, name = key.split(".")

@@ -76,7 +76,9 @@ def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
     """
     size = len(crop.pixels)
     field = noise(size, rng.uniform(40, 160), rng, octaves=4)
-    shape = np.abs(field) < rng.uniform(0.15, 0.5) if rng.random() < 0.4 else field > rng.normal(0, 0.4)
+    shape = (
+        np.abs(field) < rng.uniform(0.15, 0.5) if rng.random() < 0.4 else field > rng.normal(0, 0.4)
+    )
     covered = shape & (donor.planes[kind] == 1) & donor.valid
     if kind == "water" and rng.random() < 0.3:
         deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)

@@ -9,6 +9,7 @@ from PIL import Image
 
 from fieldapp.errors import InputError
 from fieldapp.geometry import line_segments
+from fieldapp.inference.outputs import SPEED_BINS_MPH
 
 UNKNOWN = 255
 
@@ -46,6 +47,11 @@ class Chip:
     roads: RoadLabels | None = None
     masks: dict[str, np.ndarray] = field(default_factory=dict)
     absent: tuple[str, ...] = ()
+
+
+def speed_bins(speed_mph: np.ndarray) -> np.ndarray:
+    """SpaceNet's bins: 1-10 mph is 0, 11-20 is 1, and so on. NaN stays NaN."""
+    return np.clip(np.ceil(speed_mph / 10) - 1, 0, len(SPEED_BINS_MPH) - 1)
 
 
 def read_picture(path: Path, *, colour: bool = True) -> np.ndarray:

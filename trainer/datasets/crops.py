@@ -37,7 +37,9 @@ class Crops(Dataset[dict[str, np.ndarray]]):
         size = recipe.training.crop_px
         chip = self._pick(source, rng)
         if min(chip.valid.shape) * chip.resolution_m < 0.8 * size * recipe.network.resolution_m:
-            crop = join([self._cut(self._pick(source, rng), source, size // 2, rng) for _ in range(4)])
+            crop = join(
+                [self._cut(self._pick(source, rng), source, size // 2, rng) for _ in range(4)]
+            )
         else:
             crop = self._cut(chip, source, size, rng)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from fieldapp.inference.outputs import AREAS, FINE, SPEED_BINS_MPH
-from trainer.datasets.chips import UNKNOWN, Chip, RoadLabels
+from fieldapp.inference.outputs import AREAS, FINE
+from trainer.datasets.chips import UNKNOWN, Chip, RoadLabels, speed_bins
 
 # Beside the outputs: the bare centre line, its angle in degrees, and its speed bin.
 PLANES = (*FINE, *AREAS, "skeleton", "angle", "speed")
@@ -43,7 +43,9 @@ def cut(
 
     pixels = cv2.warpAffine(chip.pixels, matrix, shape, borderMode=cv2.BORDER_REPLICATE)
     valid = warp(chip.valid.view(np.uint8)).view(bool)
-    planes = {name: np.full(shape, 0 if name in chip.absent else UNKNOWN, np.uint8) for name in PLANES}
+    planes = {
+        name: np.full(shape, 0 if name in chip.absent else UNKNOWN, np.uint8) for name in PLANES
+    }
     planes |= {name: warp(mask) for name, mask in chip.masks.items()}
     if chip.roads is not None:
         unlabelled = planes["road"] == UNKNOWN if "road" in chip.masks else None
@@ -93,7 +95,7 @@ def _draw_roads(
     step = segments[:, 1] - segments[:, 0]
     draw("angle", np.degrees(np.arctan2(step[:, 1], step[:, 0])) % 180 // 1, centre_line_px)
     if not np.isnan(roads.speed_mph).all():
-        bins = np.clip(np.ceil(roads.speed_mph[owner] / 10) - 1, 0, len(SPEED_BINS_MPH) - 1)
+        bins = speed_bins(roads.speed_mph[owner])
         draw("speed", np.nan_to_num(bins, nan=UNKNOWN), centre_line_px + 2)
     if not np.isnan(roads.width_m).any() and len(roads.lines):
         planes["surface"][:] = 0

@@ -1,5 +1,6 @@
 """Finding a source's files, splitting them, and preparing its chips for training."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -12,27 +13,51 @@ from fieldapp.errors import InputError
 from fieldapp.imagery.scaling import ScalingRule, fit_scaling
 from trainer.datasets.chips import Chip
 from trainer.datasets.masks import read_mask_chip
+from trainer.datasets.spacenet import read_spacenet_chip
+from trainer.datasets.vectors import LABELS, read_vector_chip
 from trainer.recipe import Network, Source
 
 Split = Literal["train", "validation", "test"]
 
 
-def read_chips(source: Source, data: Path, split: Split) -> list[Chip]:
-    """A split's chips as published. Validation is every nth file of `train/`."""
-    folder = data / source.folder / ("test" if split == "test" else "train") / "images"
+def source_files(source: Source, data: Path, split: Split) -> list[Path]:
+    """A split's images or, for vectors, its label files. Validation is every nth of `train/`."""
+    part = "test" if split == "test" else "train"
+    folder = data / source.folder / part / "images"
+    if source.layout == "vectors":
+        folder = (data if (data / source.folder).is_dir() else LABELS) / source.folder / part
+    if not folder.is_dir() and not (split == "test" and (folder.parent / "train").is_dir()):
+        raise InputError(f"{source.name} is not in {folder}. Point --data at the data sets.")
     paths = sorted(folder.glob(source.match))
-    if not paths:
-        raise InputError(f"No files for {source.name} in {folder}. Point --data at the data sets.")
-    if split != "test":
-        held = set(paths[source.validate_every - 1 :: source.validate_every]) if source.validate_every else set()
-        paths = [path for path in paths if (path in held) == (split == "validation")]
-    return [read_mask_chip(path, source) for path in paths]
+    if split == "test":
+        return paths
+    every = source.validate_every or len(paths) + 1
+    return [path for n, path in enumerate(paths, 1) if (n % every == 0) == (split == "validation")]
 
 
-def load_source(source: Source, data: Path, split: Split, network: Network) -> list[Chip]:
+def read_chips(
+    source: Source, data: Path, split: Split, at_most: int | None = None
+) -> Iterator[Chip]:
+    """A split's chips as published, or `at_most` of them, evenly spread."""
+    paths = source_files(source, data, split)
+    for path in paths[:: -(-len(paths) // at_most) if at_most and paths else 1]:
+        if source.layout == "vectors":
+            yield read_vector_chip(path, source, data)
+        else:
+            yield (read_mask_chip if source.layout == "masks" else read_spacenet_chip)(path, source)
+
+
+def load_source(
+    source: Source, data: Path, split: Split, network: Network, at_most: int | None = None
+) -> list[Chip]:
     """A split's chips, scaled as the field app would, and no finer than the network needs."""
-    chips = [_shrink(chip, network.resolution_m) for chip in read_chips(source, data, split)]
-    return [_scale(chip) for chip in chips if chip.valid[::3, ::3].any()]
+    chips = [
+        _shrink(chip, network.resolution_m) for chip in read_chips(source, data, split, at_most)
+    ]
+    chips = [_scale(chip) for chip in chips if chip.valid[::3, ::3].any()]
+    if not chips:
+        raise InputError(f"{source.name} has no {split} images. Check its `folder` and `match`.")
+    return chips
 
 
 def _scale(chip: Chip) -> Chip:

@@ -1,0 +1,54 @@
+"""The `exporter` command."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+
+from fieldapp.commands.launch import Parser, run
+from fieldapp.errors import InputError
+from trainer.cli import add_data_option
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="exporter", description="Turn a checkpoint into a model pack.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    command = commands.add_parser("build", help="convert, quantize, check and write a pack")
+    add = command.add_argument
+    add(
+        "checkpoint",
+        nargs="?",
+        type=Path,
+        help="a checkpoint or run folder (default: the bundled one)",
+    )
+    add("--target", choices=("openvino", "onnx"), required=True, help="onnx runs on both runtimes")
+    add("--precision", choices=("int8", "fp16", "fp32"), default="int8")
+    add("-o", "--output", type=Path, metavar="PACK", help="default: pack-TARGET-PRECISION")
+    add(
+        "--tiles", type=Path, help="from `calibration tiles`; otherwise they are chosen from --data"
+    )
+    add_data_option(command)
+    command.set_defaults(run=_build)
+    return run(parser, argv)
+
+
+def _build(args: argparse.Namespace) -> None:
+    from calibration.tiles import load_tiles
+    from exporter.build import build
+    from trainer.checkpoint import BUNDLED_CHECKPOINT
+
+    output = args.output or Path(f"pack-{args.target}-{args.precision}")
+    tiles = load_tiles(args.tiles) if args.tiles else None
+    try:
+        agreement = build(
+            args.checkpoint or BUNDLED_CHECKPOINT,
+            output,
+            args.target,
+            args.precision,
+            args.data,
+            tiles,
+        )
+    except OSError as error:
+        raise InputError(f"Cannot write {output}: {error.strerror}. Pick another -o.") from error
+    for label, share in agreement.items():
+        print(f"{label}: {share:.3f} agreement with the checkpoint")
+    print(f"Saved {output}")

@@ -1,0 +1,78 @@
+"""From a PyTorch network to ONNX at each precision, and from there to OpenVINO's own format."""
+
+import io
+import logging
+import warnings
+from pathlib import Path
+
+import nncf
+import numpy as np
+import onnx
+import openvino
+import torch
+from onnx import TensorProto, helper, numpy_helper
+
+from trainer.network import Probabilities, UNet
+
+
+def to_onnx(network: UNet, tile: np.ndarray) -> onnx.ModelProto:
+    """A float32 graph for one tile of any size that the network's stride divides."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(
+            Probabilities(network).eval(),
+            (torch.from_numpy(tile)[None],),
+            buffer,  # type: ignore[arg-type]
+            input_names=["pixels"],
+            output_names=["fine", "coarse"],
+            dynamic_axes={
+                "pixels": {1: "rows", 2: "columns"},
+                "fine": {2: "rows", 3: "columns"},
+                "coarse": {2: "coarse_rows", 3: "coarse_columns"},
+            },
+            opset_version=17,
+            dynamo=False,  # the other exporter records this machine's paths in the graph
+        )
+    return onnx.load_from_string(buffer.getvalue())
+
+
+def to_int8(graph: onnx.ModelProto, tiles: np.ndarray) -> onnx.ModelProto:
+    """Static INT8, with ranges measured on the tiles. The heads and what follows stay float."""
+    nncf.set_log_level(logging.ERROR)
+    inside = ("/network/encoder", "/network/narrow", "/network/context", "/network/decoder")
+    pointwise = ("Conv", "Sigmoid", "Softmax", "Mul", "Sub", "Div", "Round")
+    outside = [
+        n.name for n in graph.graph.node if n.op_type in pointwise and not n.name.startswith(inside)
+    ]
+    return nncf.quantize(
+        graph,
+        nncf.Dataset([{"pixels": tile[None]} for tile in tiles]),
+        subset_size=len(tiles),
+        ignored_scope=nncf.IgnoredScope(names=outside, validate=False),
+    )
+
+
+def to_fp16(graph: onnx.ModelProto) -> onnx.ModelProto:
+    """Kernels stored as float16 and widened on loading, so any processor can run it."""
+    half = onnx.load_from_string(graph.SerializeToString())
+    for weight in half.graph.initializer:
+        if weight.data_type == TensorProto.FLOAT and len(weight.dims) > 1:
+            name = weight.name
+            values = numpy_helper.to_array(weight).astype(np.float16)
+            weight.CopyFrom(numpy_helper.from_array(values, f"{name}.half"))
+            half.graph.node.insert(
+                0, helper.make_node("Cast", [weight.name], [name], to=TensorProto.FLOAT)
+            )
+    return half
+
+
+def write_network(graph: onnx.ModelProto, stem: Path, target: str) -> str:
+    """Save for a target, and return the name of the file that the manifest should give."""
+    if target == "onnx":
+        path = stem.with_suffix(".onnx")
+        path.write_bytes(graph.SerializeToString())
+    else:
+        path = stem.with_suffix(".xml")
+        model = openvino.Core().read_model(graph.SerializeToString(), b"")
+        openvino.save_model(model, path, compress_to_fp16=False)
+    return path.name

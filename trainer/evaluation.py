@@ -1,0 +1,115 @@
+"""Scoring a model on a labelled set, from the maps that the field app makes of it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import shapely
+from rasterio.features import rasterize
+from scipy.spatial import KDTree
+
+from fieldapp.extraction.stations import Stations
+from fieldapp.imagery.view import View
+from fieldapp.inference.outputs import HAZARDS, KMH_PER_MPH
+from fieldapp.inference.runtimes import Model
+from fieldapp.maps.roadmap import BLOCKED
+from fieldapp.maps.table import Table
+from trainer.datasets.chips import UNKNOWN, Chip, speed_bins
+from trainer.datasets.sources import Split, read_chips
+from trainer.metrics.apls import apls
+from trainer.metrics.centre_lines import Match, centre_line_match
+from trainer.metrics.stretches import count_blockages
+from trainer.prediction import map_pixels
+from trainer.recipe import Source
+
+LEAST_ROAD_M = 100.0  # APLS on less is noise
+CONSTANT_MPH = 25.0  # a residential street: the commonest bin
+
+
+@dataclass
+class Tally:
+    """Sums over chips."""
+
+    per_chip: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    ratios: dict[str, np.ndarray] = field(default_factory=lambda: defaultdict(lambda: np.zeros(2)))
+    match: Match = field(default_factory=Match)
+
+    def add_roads(self, chip: Chip, view: View, roads: Table) -> None:
+        assert chip.roads is not None
+        truth = shapely.transform(chip.roads.lines, view.to_ground)
+        truth_kmh = chip.roads.speed_mph * KMH_PER_MPH
+        roads = labelled_part(roads, chip, view)
+        self.match += centre_line_match(truth, roads.geometry)
+        self.ratios["blockages_per_20_km"] += (
+            count_blockages(roads),
+            shapely.length(roads.geometry).sum() / 20_000,
+        )
+        self.ratios["blockages"] += count_blockages(roads), 0
+        if shapely.length(truth).sum() < LEAST_ROAD_M:
+            return
+        self.per_chip["apls"].append(whole := apls(truth, roads.geometry))
+        usable = roads["status"] != BLOCKED
+        self.per_chip["apls_drivable"].append(
+            whole if usable.all() else apls(truth, roads.geometry[usable])
+        )
+        if np.isnan(truth_kmh).any() or not len(roads):
+            return
+        ours, theirs = Stations(roads.geometry, 4.0), Stations(truth)
+        apart_m, nearest = KDTree(theirs.points).query(ours.points)
+        wanted = speed_bins(chip.roads.speed_mph[theirs.line[nearest]])
+        constant = np.full(len(roads), CONSTANT_MPH * KMH_PER_MPH)
+        for suffix, kmh in (("", roads["speed_kmh"]), ("_constant_speed", constant)):
+            score = apls(truth, roads.geometry, truth_speeds=truth_kmh, proposal_speeds=kmh)
+            self.per_chip[f"apls_time{suffix}"].append(score)
+            right = speed_bins(kmh[ours.line] / KMH_PER_MPH) == wanted
+            self.ratios[f"speed_bin_accuracy{suffix}"] += (
+                right[apart_m <= 4].sum(),
+                (apart_m <= 4).sum(),
+            )
+
+    def add_hazards(self, chip: Chip, view: View, hazards: Table) -> None:
+        for kind in chip.masks.keys() & HAZARDS if "destroyed" not in chip.masks else ():
+            found = np.zeros(chip.valid.shape, np.uint8)
+            if kind in hazards["kind"]:
+                rasterize(
+                    shapely.transform(hazards.geometry[hazards["kind"] == kind], view.to_pixels),
+                    out=found,
+                )
+            truth, guess = chip.masks[kind] == 1, (found == 1) & (chip.masks[kind] != UNKNOWN)
+            self.ratios[f"{kind}_iou"] += (truth & guess).sum(), (truth | guess).sum()
+
+    def scores(self) -> dict[str, float]:
+        scores = {name: np.mean(values) for name, values in self.per_chip.items()}
+        scores |= {name: part / whole for name, (part, whole) in self.ratios.items() if whole}
+        if self.match.truth_m:
+            scores |= {"centre_line_f1": self.match.f1, "road_km": self.match.proposal_m / 1000}
+            scores["blockages"] = self.ratios["blockages"][0]
+        return {name: round(float(value), 3) for name, value in sorted(scores.items())}
+
+
+def evaluate(model: Model, source: Source, data: Path, split: Split) -> dict[str, float]:
+    """Every score that the source's labels allow; none for a split that it lacks."""
+    tally = Tally()
+    for chip in read_chips(source, data, split):
+        if chip.roads is None and (not chip.masks.keys() & HAZARDS or "destroyed" in chip.masks):
+            break
+        road_map, view = map_pixels(model, chip.pixels, chip.resolution_m, chip.valid)
+        if chip.roads is not None:
+            tally.add_roads(chip, view, road_map.roads)
+        tally.add_hazards(chip, view, road_map.hazards)
+    return tally.scores()
+
+
+def labelled_part(roads: Table, chip: Chip, view: View) -> Table:
+    """The roads without what lies where the chip's labels say nothing."""
+    mask = chip.masks.get("road")
+    if mask is None or not len(roads) or not (mask == UNKNOWN).any():
+        return roads
+    steps = Stations(roads.geometry)
+    column, row = np.clip(
+        view.to_pixels(steps.points).astype(int), 0, np.array(mask.shape[::-1]) - 1
+    ).T
+    known = mask[row, column] != UNKNOWN
+    pieces, first = steps.cut(known)
+    return roads.take(steps.line[first]).set(pieces).take(known[first])
