@@ -1,0 +1,125 @@
+"""Roads and hazards as small rasters of class numbers, quick enough to redraw on every key."""
+
+import cv2
+import numpy as np
+import shapely
+
+from fieldapp.geometry import line_segments
+from fieldapp.imagery.view import View
+from fieldapp.maps.roadmap import OPEN, SUSPECT, UNSEEN, RoadMap
+
+# Where two roads share a pixel the higher class wins, so the worse status is the one that shows.
+# Classes 1 to 4 are open roads, from slow to fast.
+SPEED_STEPS_KMH = (25, 40, 60)
+FASTEST_CLASS, UNSEEN_CLASS, SUSPECT_CLASS, BLOCKED_CLASS = 4, 5, 6, 7
+HAZARD_KINDS = ("cloud", "water", "debris")  # classes 1 to 3
+
+
+class Drawing:
+    """A map indexed for drawing. Building one takes a moment, so do it once, off the UI thread."""
+
+    def __init__(self, road_map: RoadMap) -> None:
+        self.road_map = road_map
+        roads = road_map.roads
+        self.classes = np.select(
+            [roads["status"] == OPEN, roads["status"] == UNSEEN, roads["status"] == SUSPECT],
+            [1 + np.digitize(roads["speed_kmh"], SPEED_STEPS_KMH), UNSEEN_CLASS, SUSPECT_CLASS],
+            BLOCKED_CLASS,  # also a status mistyped in another program
+        )
+        self.bounds = _bounds(np.concatenate([roads.geometry, road_map.coverage.geometry]))
+        self._roads = shapely.STRtree(roads.geometry)
+        self._hazards = shapely.STRtree(road_map.hazards.geometry)
+        self._lines = {
+            int(number): Lines(roads.geometry[self.classes == number])
+            for number in np.unique(self.classes)
+        }
+
+    def roads(self, view: View) -> np.ndarray:
+        """Each pixel's road class, or 0. However short a stretch is, it marks a pixel."""
+        raster = np.zeros((view.height, view.width), np.uint8)
+        for number, lines in self._lines.items():
+            lines.draw(raster, view, number)
+        return raster
+
+    def hazards(self, view: View) -> np.ndarray:
+        """Each pixel's hazard class, or 0."""
+        raster = np.zeros((view.height, view.width), np.uint8)
+        hazards = self.road_map.hazards
+        rows = self._hazards.query(view.box)
+        for number, kind in enumerate(HAZARD_KINDS, 1):
+            _fill(raster, view, hazards.geometry[rows[hazards["kind"][rows] == kind]], number)
+        return raster
+
+    def road_in(self, box: shapely.Polygon) -> int | None:
+        """The row of the road that a box stands for: the worst in it, then the most central."""
+        rows = self._roads.query(box, "intersects")
+        if len(rows) == 0:
+            return None
+        severity = np.maximum(self.classes[rows], FASTEST_CLASS)
+        distance_m = shapely.distance(self.road_map.roads.geometry[rows], box.centroid)
+        return int(rows[np.lexsort((distance_m, -severity))[0]])
+
+    def hazards_in(self, box: shapely.Polygon) -> list[str]:
+        return sorted(set(self.road_map.hazards["kind"][self._hazards.query(box, "intersects")]))
+
+    def blockages(self, near: shapely.Geometry) -> list[tuple[float, float]]:
+        """A place on each unbroken run of blocked road, nearest first."""
+        blocked = self.road_map.roads.geometry[self.classes == BLOCKED_CLASS]
+        if len(blocked) == 0:
+            return []
+        runs = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(blocked)))
+        middles = shapely.line_interpolate_point(runs, 0.5, normalized=True)
+        order = np.argsort(shapely.distance(middles, near), kind="stable")
+        return [(x, y) for x, y in shapely.get_coordinates(middles[order]).tolist()]
+
+
+class Lines:
+    """Straight segments in flat arrays, which NumPy culls faster than a tree can list them."""
+
+    def __init__(self, lines: np.ndarray) -> None:
+        segments = line_segments(lines)[0]
+        # Measured from a nearby origin, single precision is exact to a centimetre.
+        self._origin = segments[0, 0] if len(segments) else np.zeros(2)
+        self._ends = (segments - self._origin).astype(np.float32).reshape(-1, 4)
+        self._low = np.ascontiguousarray(np.minimum(self._ends[:, :2], self._ends[:, 2:]).T)
+        self._high = np.ascontiguousarray(np.maximum(self._ends[:, :2], self._ends[:, 2:]).T)
+
+    def draw(self, raster: np.ndarray, view: View, value: int) -> None:
+        west, south, east, north = (view.box.bounds - np.tile(self._origin, 2)).astype(np.float32)
+        low, high = self._low, self._high
+        seen = (high[0] >= west) & (low[0] <= east) & (high[1] >= south) & (low[1] <= north)
+        ends = self._ends.compress(seen, axis=0)
+        ends[:, ::2] -= west
+        ends[:, 1::2] = north - ends[:, 1::2]
+        pixels = np.floor(ends / np.float32(view.resolution_m)).astype(np.int32)
+        x0, y0, x1, y1 = pixels.T
+        for x, y in ((x0, y0), (x1, y1)):
+            inside = (x >= 0) & (x < view.width) & (y >= 0) & (y < view.height)
+            raster[y[inside], x[inside]] = value
+        # Seen from afar, nearly every segment is no more than its two ends.
+        long = (np.abs(x1 - x0) > 1) | (np.abs(y1 - y0) > 1)
+        if long.any():
+            cv2.polylines(raster, pixels[long].reshape(-1, 2, 2), False, value)
+
+
+def _fill(raster: np.ndarray, view: View, polygons: np.ndarray, value: int) -> None:
+    corners = shapely.bounds(polygons)
+    small = (corners[:, 2:] - corners[:, :2]).max(axis=1) < 1.5 * view.resolution_m
+    middles = (corners[small, :2] + corners[small, 2:]) / 2
+    x, y = np.floor(view.to_pixels(middles)).astype(int).T
+    inside = (x >= 0) & (x < view.width) & (y >= 0) & (y < view.height)
+    raster[y[inside], x[inside]] = value
+    # One call each: in a single call, overlapping polygons would cancel out.
+    for polygon in shapely.get_parts(polygons[~small]):
+        rings = [
+            np.floor(view.to_pixels(shapely.get_coordinates(ring))).astype(np.int32)
+            for ring in shapely.get_rings(polygon)
+        ]
+        cv2.fillPoly(raster, rings, value)
+
+
+def _bounds(shapes: np.ndarray) -> tuple[float, float, float, float]:
+    if len(shapes) == 0:
+        return 0.0, 0.0, 100.0, 100.0
+    west, south, east, north = shapely.total_bounds(shapes).tolist()
+    return west, south, east, north

@@ -1,0 +1,89 @@
+"""The imagery behind the roads: read in the background, and stretched to fit until it arrives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from fieldapp.errors import InputError
+from fieldapp.imagery.scene import Scene, day_of, open_scene
+from fieldapp.imagery.view import Tile, View
+from fieldapp.maps.roadmap import ImageryRecord
+
+_MARGIN = 0.2  # read beyond the screen, so that a short pan needs no wait
+
+
+@dataclass(frozen=True)
+class Picture:
+    view: View
+    tile: Tile
+    days: tuple[str, ...]  # of the imagery in it, oldest first; "" stands for an unknown day
+    problem: str = ""
+
+    def serves(self, view: View) -> bool:
+        return self.view.resolution_m == view.resolution_m and self.view.box.contains(view.box)
+
+
+class Backdrop:
+    """One date's imagery, or several laid in order. Only `read` blocks."""
+
+    def __init__(self, records: Sequence[ImageryRecord]) -> None:
+        self.records = records
+        self.latest: Picture | None = None
+        self._widest: Picture | None = None
+        self._scenes: list[Scene] | None = None
+        self._problem = ""
+
+    def read(self, view: View) -> Picture:
+        extra_x, extra_y = round(view.width * _MARGIN), round(view.height * _MARGIN)
+        west, north = view.to_ground(np.array([-extra_x, -extra_y]))
+        size = (view.width + 2 * extra_x, view.height + 2 * extra_y)
+        view = View(view.crs, west, north, view.resolution_m, *size)
+
+        tile, days, problem = _blank(view), set(), ""
+        for scene in self._open():
+            part = scene.read(view)
+            tile.pixels[part.valid], tile.file[part.valid] = part.pixels[part.valid], 0
+            days |= {day_of(scene.rasters[number]) for number in np.unique(part.file[part.valid])}
+            if part.unreadable:
+                problem = f"Part of {part.unreadable[0]} cannot be read. Copy it again."
+        return Picture(view, tile, tuple(sorted(days)), problem or self._problem)
+
+    def keep(self, picture: Picture) -> None:
+        self.latest = picture
+        if self._widest is None or picture.view.box.area >= self._widest.view.box.area:
+            self._widest = picture
+
+    def at_hand(self, view: View) -> Tile:
+        """The best that has been read so far, on this view."""
+        tile = _blank(view)
+        for picture in filter(None, (self._widest, self.latest)):
+            scale = view.resolution_m / picture.view.resolution_m
+            x, y = picture.view.to_pixels(view.to_ground(np.array([0.5, 0.5]))) - 0.5
+            place = np.array([[scale, 0, x], [0, scale, y]])
+            size, back = (view.width, view.height), cv2.WARP_INVERSE_MAP
+            valid = picture.tile.valid.view(np.uint8)
+            valid = cv2.warpAffine(valid, place, size, flags=back | cv2.INTER_NEAREST)
+            pixels = cv2.warpAffine(picture.tile.pixels, place, size, flags=back | cv2.INTER_LINEAR)
+            cv2.copyTo(pixels, valid, tile.pixels)
+            tile.file[valid > 0] = 0
+        return tile
+
+    def _open(self) -> list[Scene]:
+        if self._scenes is None:
+            self._scenes = []
+            for record in self.records:
+                try:
+                    self._scenes.append(open_scene(record))
+                except (InputError, OSError) as error:
+                    gone = [name for name in record.paths if not Path(name).exists()]
+                    cause = f"The imagery is not at {gone[0]}." if gone else str(error)
+                    self._problem = f"{cause} Roads and routes work without it."
+        return self._scenes
+
+
+def _blank(view: View) -> Tile:
+    shape = (view.height, view.width)
+    return Tile(np.zeros((*shape, 3), np.uint8), np.full(shape, -1, np.int32))

@@ -1,0 +1,77 @@
+"""Blocking work, kept off the UI thread.
+
+Textual's own thread workers are waited for when the app ends, and a replaced one still runs to its
+end beside its successor. These can be abandoned, and they skip work that nobody wants any more.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from textual.message import Message
+from textual.message_pump import MessagePump
+
+from fieldapp.errors import InputError
+
+_THREAD_NAME = "passable-lane"
+
+
+@dataclass
+class Failed(Message, bubble=False):
+    """A lane's job raised an error, which `text` puts in words for the user."""
+
+    lane: "Lane"
+    text: str
+
+
+class Lane:
+    """Runs one job at a time and posts the message that it returns. Only the newest job waits."""
+
+    def __init__(self, owner: MessagePump) -> None:
+        self._owner = owner
+        self._lock = threading.Lock()
+        self._waiting: Callable[[], Message] | None = None
+        self.busy = False
+
+    def run(self, job: Callable[[], Message]) -> None:
+        with self._lock:
+            self._waiting = job
+            if not self.busy:
+                self.busy = True
+                threading.Thread(target=self._work, name=_THREAD_NAME, daemon=True).start()
+
+    def post(self, message: Message) -> None:
+        with suppress(RuntimeError):  # the app has ended, and its event loop with it
+            self._owner.post_message(message)
+
+    def _work(self) -> None:
+        while job := self._next():
+            try:
+                message = job()
+            except Exception as error:  # no error may close the app
+                message = Failed(self, explain(error))
+            if self._waiting is None:
+                self.post(message)
+
+    def _next(self) -> Callable[[], Message] | None:
+        with self._lock:
+            job, self._waiting = self._waiting, None
+            self.busy = job is not None
+            return job
+
+
+def explain(error: Exception) -> str:
+    if isinstance(error, InputError | OSError):
+        return str(error)
+    return f"Passable hit a fault of its own ({type(error).__name__}: {error})."
+
+
+def wait_for_lanes(timeout_s: float) -> bool:
+    """Whether every lane finished in time."""
+    deadline = time.monotonic() + timeout_s
+    lanes = [thread for thread in threading.enumerate() if thread.name == _THREAD_NAME]
+    for thread in lanes:
+        thread.join(max(deadline - time.monotonic(), 0))
+    return not any(thread.is_alive() for thread in lanes)

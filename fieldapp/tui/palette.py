@@ -1,0 +1,95 @@
+"""The map's colours and signs. Every status and hazard has a sign, so colour is never needed."""
+
+import os
+import sys
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from rich.color import Color
+from rich.style import Style
+from textual.app import App
+from textual.theme import Theme
+
+from fieldapp.maps.drawing import BLOCKED_CLASS, SUSPECT_CLASS, UNSEEN_CLASS
+
+BLACK, WHITE, PIN, KEY = 0x000000, 0xFFFFFF, 0x55FFFF, 0xFFD75F
+STATUS_SIGNS = {BLOCKED_CLASS: "x", SUSPECT_CLASS: "?", UNSEEN_CLASS: "•"}
+HAZARD_SIGNS = {"water": "~", "debris": "^", "cloud": "*"}
+
+THEME = Theme(
+    name="passable",
+    primary="#5fb8ff",
+    accent="#ffd75f",
+    warning="#ffb000",
+    error="#d7191c",
+    success="#2fbf71",
+    foreground="#e8ecf1",
+    background="#0c0f14",
+    surface="#131820",
+    panel="#1c232e",
+    variables={"footer-key-foreground": "#ffd75f", "footer-background": "#1c232e"},
+)
+
+
+@dataclass(frozen=True)
+class Palette:
+    """Colours as 0xRRGGBB."""
+
+    speeds: tuple[int, ...] = (0xB4A7FF, 0x5FE3FF, 0x7DFF8A, 0xFFFFB0)  # slow to fast
+    unseen: int = 0xC8C8C8
+    suspect: int = 0xFFB000
+    blocked: int = 0xD7191C
+    route: int = 0xFF5FE1
+    water: int = 0x3D8BFF
+    debris: int = 0xE08A3C
+    cloud: int = 0xE6E6F0
+    empty: int = 0x0C0F14
+    brightness: float = 0.72  # of the imagery, which must stay behind the roads
+    coarse: bool = False  # too few colours for a photograph
+
+    def hazard(self, kind: str) -> int:
+        return {"water": self.water, "debris": self.debris, "cloud": self.cloud}[kind]
+
+
+# Values that Rich turns into the intended one of the 16 standard colours.
+SIXTEEN = Palette(
+    speeds=(0x5555FF, 0x55FFFF, 0x55FF55, WHITE),
+    unseen=0xAAAAAA,
+    suspect=0xFFFF55,
+    blocked=0xAA0000,
+    route=0xFF55FF,
+    water=0x5555FF,
+    debris=0xAA5500,
+    cloud=0xAAAAAA,
+    empty=BLACK,
+    coarse=True,
+)
+
+
+def palette_for(app: App[None]) -> Palette:
+    palette = SIXTEEN if app.console.color_system in ("standard", "windows") else Palette()
+    if app.no_color:  # Textual turns colours to greys, and red would be a dark one
+        return replace(palette, blocked=WHITE, route=WHITE, suspect=0xB0B0B0, brightness=0.5)
+    return palette
+
+
+def lacks_fine_glyphs() -> bool:
+    """Whether this is the Linux console or Windows' old one, whose fonts have no Braille."""
+    old_windows = sys.platform == "win32" and "WT_SESSION" not in os.environ
+    return old_windows or os.environ.get("TERM") == "linux"
+
+
+def ink_on(paper: int) -> int:
+    """Black or white, whichever can be read on this colour."""
+    return BLACK if (paper >> 8) & 0xFF > 0x90 else WHITE
+
+
+@lru_cache(maxsize=1 << 15)
+def style(ink: int, paper: int | None = None, bold: bool = False) -> Style:
+    behind = None if paper is None else _colour(paper)
+    return Style(color=_colour(ink), bgcolor=behind, bold=bold or None)
+
+
+@lru_cache(maxsize=1 << 15)
+def _colour(packed: int) -> Color:
+    return Color.from_rgb(packed >> 16, (packed >> 8) & 0xFF, packed & 0xFF)

@@ -1,0 +1,122 @@
+"""The file picker: one folder at a time, showing only what Passable can open."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Vertical
+from textual.screen import Screen
+from textual.widgets import Footer, Input, Label, OptionList
+
+from fieldapp.imagery.rasters import SUFFIXES
+
+
+def typed_path(text: str) -> Path:
+    """Terminals put quotes around the path of a file that is dropped on them."""
+    path = Path(text.strip().strip("'\""))
+    try:
+        return path.expanduser()
+    except RuntimeError:  # ~name, where there is no such user
+        return path
+
+
+class Picker(Screen[Path | None]):
+    """Dismissed with a map, an image or a folder of imagery."""
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up", "move(-1)", "Choose", key_display="↑↓"),
+        Binding("down", "move(1)", show=False),
+        Binding("enter", "choose", "Open", priority=True),
+        Binding("escape", "dismiss(None)", "Back"),
+        Binding("ctrl+q", "app.quit", "Quit"),
+    ]
+
+    def __init__(self, folder: Path, *, can_go_back: bool) -> None:
+        super().__init__()
+        self.folder = folder.absolute()
+        self._can_go_back = can_go_back
+        self._entries: list[tuple[str, str, Path]] = []  # name, kind, path
+        self._shown: list[Path] = []
+
+    def compose(self) -> ComposeResult:
+        with Vertical(classes="card tall"):
+            yield Label("Open imagery or a map", classes="heading")
+            yield Label(id="folder", markup=False)
+            yield Input(placeholder="Type to search this folder, or paste a path", compact=True)
+            options = OptionList(compact=True)
+            options.can_focus = False
+            yield options
+            yield Label(id="problem", classes="problem", markup=False)
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._enter(self.folder)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "dismiss" or self._can_go_back
+
+    def action_move(self, step: int) -> None:
+        options = self.query_one(OptionList)
+        options.action_cursor_down() if step > 0 else options.action_cursor_up()
+
+    def action_choose(self) -> None:
+        row = self.query_one(OptionList).highlighted
+        if row is not None:
+            self._open(self._shown[row], whole=self._shown[row] == self.folder)
+        elif typed := self.query_one(Input).value.strip():
+            self._open(self.folder / typed_path(typed))
+
+    def on_input_changed(self) -> None:
+        self._list()
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_choose()
+
+    def _open(self, path: Path, whole: bool = False) -> None:
+        try:
+            if not path.exists():
+                self._say(f"There is no file or folder {path}.")
+            elif path.is_dir() and not whole:
+                self._enter(path.resolve())
+            else:
+                self.dismiss(path)
+        except OSError as error:
+            self._say(f"{path} cannot be opened: {error.strerror}.")
+
+    def _enter(self, folder: Path) -> None:
+        try:
+            found = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+            folders = [path for path in found if path.is_dir()]
+        except OSError as error:
+            self._say(f"{folder} cannot be opened: {error.strerror}.")
+            return
+        images = [path for path in found if path.suffix.lower() in SUFFIXES]
+        self.folder = folder
+        self._entries = [
+            *((path.name, "map", path) for path in found if path.suffix.lower() == ".gpkg"),
+            *([(f"All {len(images)} images here", "imagery", folder)] if len(images) > 1 else []),
+            *((path.name, "image", path) for path in images),
+            *((f"{path.name}/", "folder", path) for path in folders),
+            *([("All images in these folders", "imagery", folder)] if folders else []),
+            *([("../", "up", folder.parent)] if folder.parent != folder else []),
+        ]
+        self.query_one("#folder", Label).update(str(folder))
+        self.query_one(Input).clear()
+        self._list()
+
+    def _list(self) -> None:
+        wanted = self.query_one(Input).value.strip().casefold()
+        entries = [entry for entry in self._entries if wanted in entry[0].casefold()]
+        if wanted:
+            entries.sort(key=lambda entry: not entry[0].casefold().startswith(wanted))
+        self._shown = [path for _, _, path in entries]
+        options = self.query_one(OptionList)
+        options.set_options(Text.assemble((f" {kind:9}", "dim"), name) for name, kind, _ in entries)
+        options.highlighted = 0 if entries and wanted not in ("/", ".") else None
+        self._say("")
+
+    def _say(self, problem: str) -> None:
+        self.query_one("#problem", Label).update(problem)

@@ -1,0 +1,65 @@
+"""What the user has asked for, the router's answer to exactly that, and how it is drawn."""
+
+from dataclasses import dataclass
+
+import shapely
+
+from fieldapp.routing.results import Plan, Route
+from fieldapp.tui.camera import Bounds, Point
+from fieldapp.tui.cells import Overlay
+
+
+@dataclass(frozen=True)
+class Question:
+    vehicle: str
+    start: Point | None = None
+    goal: Point | None = None
+
+    @property
+    def ends(self) -> tuple[tuple[str, Point | None], ...]:
+        return ("A", self.start), ("B", self.goal)
+
+    @property
+    def points(self) -> list[Point]:
+        return [point for point in (self.start, self.goal) if point is not None]
+
+
+@dataclass(frozen=True)
+class Trip:
+    """A changed question makes a new trip, so an answer cannot outlive its question."""
+
+    question: Question
+    plan: Plan | None = None
+    problem: str = ""  # why the question was refused
+    choice: int = 0  # which of the plan's routes is shown
+
+    @property
+    def route(self) -> Route | None:
+        return self.plan.routes[self.choice] if self.plan and self.plan.routes else None
+
+    @property
+    def obstacles(self) -> list[Point]:
+        """What stands in the way when there is no route, in the order that the panel lists it."""
+        stretches = (*self.plan.blocked_by, *self.plan.limits) if self.plan else ()
+        return [stretch.place for stretch in stretches]
+
+    @property
+    def bounds(self) -> Bounds:
+        shapes = [shapely.Point(point) for point in (*self.question.points, *self.obstacles)]
+        if self.route:
+            shapes.append(self.route.geometry)
+        west, south, east, north = shapely.total_bounds(shapes).tolist()
+        return west, south, east, north
+
+    @property
+    def overlay(self) -> Overlay:
+        labels = [(name, point) for name, point in self.question.ends if point is not None]
+        if self.route:
+            hops = tuple(hop.geometry for hop in self.route.hops)
+            return Overlay(self.route.geometry, hops, tuple(labels))
+        labels += zip("123456789", self.obstacles, strict=False)
+        if self.plan and self.plan.closest:
+            labels.append(("C", self.plan.closest))
+        # The way to the closest point is not drawn: at a glance it would pass for a route.
+        gaps = (self.plan.gap,) if self.plan and self.plan.gap else ()
+        return Overlay(None, gaps, tuple(labels))
