@@ -60,7 +60,7 @@ class Route:
     time_range_s: tuple[float, float]
     uncertain_m: float  # the length of `doubtful`
     doubtful: tuple[Stretch, ...]  # suspect and unseen stretches, in the order met
-    gates: tuple[Stretch, ...]  # barriers that this vehicle passes if they are open
+    gates: tuple[Stretch, ...]  # fords, and barriers that this vehicle can get past
     hops: tuple[Hop, ...]  # one for each chosen point
     observed_at: str  # the oldest observation along the way; empty if none has a date
     delay_s: float  # against the quickest way if no road were blocked or doubtful

@@ -1,0 +1,115 @@
+"""A map's roads as one vehicle sees them, and the facts about a way along them."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import numpy as np
+import shapely
+
+from fieldapp.geometry import Ruler
+from fieldapp.maps.roadmap import OPEN, SUSPECT, UNSEEN
+from fieldapp.maps.table import Table
+from fieldapp.routing.graph import Graph, Spot, Way
+from fieldapp.routing.results import XY, Hop, Route, Stretch
+from fieldapp.routing.vehicles import NO_BARRIER, Vehicle, among
+
+# The detour worth making to avoid a metre of doubt. It steers the choice and is never reported.
+DETOUR_S_PER_M = {SUSPECT: 2.0, UNSEEN: 0.25}
+
+# Speeds are estimates, and the surprises in a disaster are nearly all delays.
+QUICKEST, SLOWEST, SLOWEST_IN_DOUBT = 0.85, 2.0, 3.0
+
+
+class Network:
+    def __init__(self, roads: Table, vehicle: Vehicle) -> None:
+        self.roads = roads
+        self.graph = Graph(roads.geometry)
+        self.length_m = shapely.length(roads.geometry)
+        self.doubtful = among(roads["status"], DETOUR_S_PER_M.keys())
+        # Whatever else a map edited by hand may say, it is not taken for a way through.
+        self.blocked = ~self.doubtful & (roads["status"] != OPEN)
+        self.limits = vehicle.limits(roads)
+        self.allowed = self.limits == ""
+        self.usable = self.allowed & ~self.blocked
+        self.oneway = roads["oneway"] & vehicle.obeys_oneway
+
+        speed_kmh = vehicle.speeds_kmh(roads)
+        self.time_s = self.length_m * 3.6 / np.where(speed_kmh > 0, speed_kmh, 1.0)
+        detour_s_per_m = sum((roads["status"] == s) * k for s, k in DETOUR_S_PER_M.items())
+        self.preferred = self.costs(self.time_s + self.length_m * detour_s_per_m, self.usable)
+        self.undamaged = self.costs(self.time_s, self.allowed)
+
+    def costs(self, per_road: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """Costs for `Graph` that keep to the roads in this mask, and to one-way rules."""
+        return np.where(np.stack([rows, rows & ~self.oneway], axis=1), per_road[:, None], np.inf)
+
+    def place(self, spot: Spot) -> XY:
+        return _place(self.roads.geometry[spot.row], spot.along)
+
+    def route(self, way: Way, start: Spot, hops: Sequence[Hop], undamaged_s: float) -> Route:
+        """`undamaged_s` is the time between the same spots if every road were open."""
+        pieces = self.pieces(way)
+        in_doubt = self.doubtful[way.rows]
+        times_s = self.time_s[way.rows] * way.shares
+        road_s, doubt_s = float(times_s.sum()), float(times_s[in_doubt].sum())
+        time_s = road_s + sum(hop.time_s for hop in hops)
+        barriers = np.where(among(pieces["barrier"], NO_BARRIER), "", pieces["barrier"])
+        gates = np.where(pieces["ford"], "ford", barriers)
+        staying = shapely.LineString([self.place(start)] * 2)
+        return Route(
+            geometry=_joined(pieces.geometry) if len(pieces) else staying,
+            distance_m=float(pieces["length_m"].sum()),
+            time_s=time_s,
+            time_range_s=(
+                QUICKEST * time_s,
+                SLOWEST * (time_s - doubt_s) + SLOWEST_IN_DOUBT * doubt_s,
+            ),
+            uncertain_m=float(pieces["length_m"][in_doubt].sum()),
+            doubtful=stretches(pieces, np.where(in_doubt, pieces["status"], "")),
+            gates=stretches(pieces.set(reason=gates), gates),
+            hops=tuple(hops),
+            observed_at=min(filter(None, pieces["observed_at"]), default=""),
+            delay_s=max(round(road_s - undamaged_s, 6), 0.0),
+            rows=tuple(way.rows.tolist()),
+        )
+
+    def pieces(self, way: Way) -> Table:
+        """The roads of a way, cut to the parts travelled and pointing the way that it goes."""
+        roads = self.roads.take(way.rows)
+        if not len(roads):
+            return roads
+        ruler = Ruler(roads.geometry)
+        low, high = np.sort([way.start, way.end], axis=0) * ruler.lengths
+        lines = ruler.pieces(np.arange(len(roads)), low, high)
+        lines[way.backward] = shapely.reverse(lines[way.backward])
+        return roads.set(lines, length_m=self.length_m[way.rows] * way.shares)
+
+
+def stretches(pieces: Table, labels: np.ndarray) -> tuple[Stretch, ...]:
+    """Merge consecutive pieces with the same label. Those labelled "" or False are left out."""
+    found = []
+    for label, members in groupby(range(len(pieces)), key=labels.__getitem__):
+        if label:
+            rows = list(members)
+            line = _joined(pieces.geometry[rows])
+            status, reason, name = (
+                _distinct(pieces[c][rows]) for c in ("status", "reason", "name")
+            )
+            length_m = float(pieces["length_m"][rows].sum())
+            found.append(Stretch(status, reason, name, length_m, _place(line, 0.5), line))
+    return tuple(found)
+
+
+def _distinct(texts: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(filter(None, texts)))
+
+
+def _joined(lines: np.ndarray) -> shapely.LineString:
+    """One line from several, each of which starts where the one before it ends."""
+    points, owner = shapely.get_coordinates(lines, return_index=True)
+    return shapely.LineString(points[np.diff(owner, prepend=0) == 0])
+
+
+def _place(line: shapely.LineString, along: float) -> XY:
+    point = line.interpolate(along, normalized=True)
+    return point.x, point.y

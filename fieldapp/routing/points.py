@@ -1,0 +1,67 @@
+"""A typed or pasted position as a point on the map."""
+
+from dataclasses import dataclass
+from math import inf, isfinite
+
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.maps.roadmap import RoadMap
+from fieldapp.routing.notations import Position, positions
+from fieldapp.routing.results import XY
+from fieldapp.routing.wording import distance, position
+
+MARGIN_M = 200.0  # how far outside the mapped area a point may lie
+
+
+@dataclass(frozen=True)
+class Reading:
+    xy: XY
+    note: str  # what had to be assumed, to be shown to the user; usually empty
+
+
+def parse_point(text: str, road_map: RoadMap) -> XY:
+    return read_point(text, road_map).xy
+
+
+def read_point(text: str, road_map: RoadMap) -> Reading:
+    """Read any notation of `docs/routing.md`, refusing a point that is not on the map."""
+    area = road_map.area
+    middle = None if area.is_empty else (area.centroid.x, area.centroid.y)
+    meanings = positions(text, middle and Position(*road_map.lat_lon(*middle)))
+    if not meanings:
+        raise InputError(
+            f"Cannot read {text!r} as a point. Give latitude and longitude, such as 27.63,85.52,"
+            " or degrees and minutes, MGRS, UTM, a Plus Code or a map link."
+        )
+    best = min(meanings, key=lambda meaning: _outside_m(meaning, road_map))
+    outside_m = _outside_m(best, road_map)
+    if outside_m <= MARGIN_M:
+        return Reading(road_map.xy(best.lat, best.lon), best.note)
+
+    if not _on_earth(best):
+        fault = "is out of range: latitude runs from -90 to 90 and longitude from -180 to 180"
+    else:
+        fault = f"is {distance(outside_m) if isfinite(outside_m) else 'far'} outside the map"
+    if _outside_m(Position(best.lon, best.lat), road_map) <= MARGIN_M:
+        swapped = f"{round(best.lon, 7)},{round(best.lat, 7)}"
+        remedy = f"Latitude and longitude look swapped: try {swapped}."
+    elif middle:
+        remedy = f"Pick a point on the map, whose centre is {position(middle, road_map)}."
+    else:
+        remedy = "Check the numbers."
+    raise InputError(f"The point {text!r} {fault}. {remedy}")
+
+
+def _on_earth(place: Position) -> bool:
+    return abs(place.lat) <= 90 and abs(place.lon) <= 180
+
+
+def _outside_m(place: Position, road_map: RoadMap) -> float:
+    if not _on_earth(place):
+        return inf
+    x, y = road_map.xy(place.lat, place.lon)
+    if not isfinite(x + y):  # beyond the reach of the map's projection
+        return inf
+    # An empty map has no outside, and the router has the better answer: there are no roads.
+    return 0.0 if road_map.area.is_empty else road_map.area.distance(shapely.Point(x, y))

@@ -1,0 +1,139 @@
+"""A plan in plain words, the same on the command line and on screen. No line holds markup."""
+
+from collections.abc import Iterator, Sequence
+from math import dist
+
+from fieldapp.maps.roadmap import RoadMap
+from fieldapp.routing.results import NO_ROUTE, XY, Cause, Plan, Route, Stretch
+
+NOTABLE_DELAY_S = 30.0
+
+_CAUSES = {
+    Cause.BLOCKED: "every way from {start} to {goal} is blocked",
+    Cause.GAP: "the roads on this map do not join {start} to {goal}",
+    Cause.SEPARATED: "the roads do not join {start} to {goal}, and no gap between them was found"
+    " that is free of hazards",
+    Cause.VEHICLE: "no way from {start} to {goal} suits this vehicle ({vehicle})",
+    Cause.ONE_WAY: "one-way rules leave no way from {start} to {goal}",
+    Cause.IN_HAZARD: "{point} lies in water or debris",
+    Cause.NO_HOP: "water, debris or a closure lies between {point} and every road near it",
+    Cause.NO_ROADS: "this map has no roads",
+}
+
+
+def describe(plan: Plan, road_map: RoadMap) -> list[str]:
+    """The headline, then everything else that the driver should know."""
+    details = _found(plan, road_map) if plan.found else _not_found(plan, road_map)
+    return [headline(plan, road_map), *details]
+
+
+def headline(plan: Plan, road_map: RoadMap) -> str:
+    if plan.cause is None:
+        line = f"{summary(plan.routes[0])}, {travelling(plan.vehicle)}"
+    else:
+        goal = max(plan.failed_point, 1)
+        line = f"{NO_ROUTE}: " + _CAUSES[plan.cause].format(
+            start=point_name(plan, goal - 1),
+            goal=point_name(plan, goal),
+            point=point_name(plan, plan.failed_point),
+            vehicle=plan.vehicle,
+        )
+    return f"{line} (SIMULATED)" if road_map.simulated else line
+
+
+def summary(route: Route) -> str:
+    low, high = map(minutes, route.time_range_s)
+    spread = f" ({low} to {high})" if low != high else ""
+    return f"{route.verdict}: {distance(route.distance_m)}, {minutes(route.time_s)}{spread}"
+
+
+def minutes(time_s: float) -> str:
+    whole = round(time_s / 60)
+    if whole < 1:
+        return "under 1 min"
+    return f"{whole} min" if whole < 60 else f"{whole // 60} h {whole % 60:02} min"
+
+
+def distance(length_m: float) -> str:
+    return f"{length_m:.0f} m" if length_m < 999.5 else f"{length_m / 1000:.1f} km"
+
+
+def travelling(vehicle: str) -> str:
+    return "on foot" if vehicle == "foot" else f"by {vehicle}"
+
+
+def position(place: XY, road_map: RoadMap) -> str:
+    """Latitude and longitude to about a metre, in a form that can be given back as a point."""
+    return "{:.5f},{:.5f}".format(*road_map.lat_lon(*place))
+
+
+def point_name(plan: Plan, index: int) -> str:
+    if index == 0:
+        return "the start"
+    return "the goal" if index == len(plan.points) - 1 else f"via point {index}"
+
+
+def stretch_line(stretch: Stretch, road_map: RoadMap) -> str:
+    road = f" of {stretch.name}" if stretch.name else ""
+    line = f"{distance(stretch.length_m)}{road} at {position(stretch.place, road_map)}"
+    line += f": {stretch.reason}" if stretch.reason else ""
+    # Names come from other people's files: a line break or an escape code must not forge a line.
+    return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in line)
+
+
+def _found(plan: Plan, road_map: RoadMap) -> Iterator[str]:
+    best = plan.routes[0]
+    yield from _doubts(best, road_map, "")
+    if best.doubtful and plan.all_open is None:
+        yield "There is no route on open roads alone."
+    yield from _hops(plan, best)
+    if best.delay_s >= NOTABLE_DELAY_S:
+        yield f"{minutes(best.delay_s).capitalize()} longer than on undamaged roads."
+    if best.observed_at:
+        yield f"Oldest observation on the route: {best.observed_at}."
+    for route in plan.routes[1:]:
+        title = (
+            "All-open alternative" if best.doubtful and route is plan.all_open else "Alternative"
+        )
+        yield f"{title}, {summary(route)}"
+        yield from _doubts(route, road_map, "  ")
+
+
+def _doubts(route: Route, road_map: RoadMap, indent: str) -> Iterator[str]:
+    if route.doubtful:
+        yield f"{indent}Check {distance(route.uncertain_m)} of doubtful road:"
+    for stretch in route.doubtful:
+        yield f"{indent}  {stretch.status}, {stretch_line(stretch, road_map)}"
+    yield from _listed("Gates, barriers and fords:", route.gates, road_map, indent)
+
+
+def _hops(plan: Plan, route: Route, count: int | None = None) -> Iterator[str]:
+    for index, hop in enumerate(route.hops[:count]):
+        line = f"{point_name(plan, index).capitalize()} is {distance(hop.length_m)} from the road"
+        if hop.is_walk:
+            both_ways = " there and back" if hop.trips > 1 else ""
+            line += f": an unverified walk of {minutes(hop.time_s)}{both_ways}, counted in the time"
+        yield f"{line}."
+
+
+def _not_found(plan: Plan, road_map: RoadMap) -> Iterator[str]:
+    yield from _listed("Blockages on the best way through:", plan.blocked_by, road_map)
+    yield from _listed("Limits on the best way through:", plan.limits, road_map)
+    if plan.gap is not None:
+        near, far = (position(end, road_map) for end in plan.gap.coords)
+        yield f"Shortest gap to check: {distance(plan.gap.length)}, from {near} to {far}."
+    if plan.closest and plan.approach:
+        short = distance(dist(plan.closest, plan.points[plan.failed_point]))
+        place, name = position(plan.closest, road_map), point_name(plan, plan.failed_point)
+        yield f"Closest point that can be reached: {place}, {short} from {name}."
+        yield f"  The way there is {summary(plan.approach)}"
+        yield from _doubts(plan.approach, road_map, "  ")
+        yield from (f"  {line}" for line in _hops(plan, plan.approach, plan.failed_point))
+
+
+def _listed(
+    title: str, stretches: Sequence[Stretch], road_map: RoadMap, indent: str = ""
+) -> Iterator[str]:
+    if stretches:
+        yield f"{indent}{title}"
+    yield from (f"{indent}  {stretch_line(stretch, road_map)}" for stretch in stretches)
