@@ -17,6 +17,7 @@ from fieldapp.routing.results import XY, Cause, Plan
 CLEARING_S_PER_M = 1000.0
 GAP_SPACING_M, GAP_SAMPLES = 2.0, 20_000
 GAP_BATCH = 500
+FACING_M, MOST_EXITS = 300.0, 6
 
 
 def explain(
@@ -49,13 +50,7 @@ def explain(
     start = reached[-1]
     near_side = network.graph.reached(network.preferred, start)
     if goal is not None and plan.cause is None:
-        far_side = network.graph.reached(network.preferred[:, ::-1], goal)
-        lines = network.roads.geometry
-        sides = (
-            np.append(lines[s], lines[at.row]) for s, at in [(near_side, start), (far_side, goal)]
-        )
-        gap = shortest_gap(*sides, obstacles=joiner.obstacles)
-        plan = replace(plan, cause=Cause.SEPARATED if gap is None else Cause.GAP, gap=gap)
+        plan = _across_gap(plan, network, joiner.obstacles, (start, goal), near_side)
     closest = _closest(network, joiner, start, near_side, point)
     return replace(plan, closest=network.place(closest)), [*reached, closest]
 
@@ -85,6 +80,48 @@ def _way_through(plan: Plan, network: Network, ends: Sequence[Spot]) -> Plan:
     )
 
 
+def _across_gap(
+    plan: Plan,
+    network: Network,
+    obstacles: Obstacles,
+    ends: tuple[Spot, Spot],
+    near_side: np.ndarray,
+) -> Plan:
+    """The reason when not even blocked roads join the two ends."""
+    far_side = network.graph.reached(network.preferred[:, ::-1], ends[1])
+    lines = network.roads.geometry
+    near, far = (
+        np.append(lines[side], lines[spot.row])
+        for side, spot in zip((near_side, far_side), ends, strict=True)
+    )
+    gap = _shortest_gap(near, far, obstacles)
+    blockages = dict.fromkeys(
+        stretch
+        for leg in _blocked_exits(network, *ends)
+        for stretch in _way_through(plan, network, leg).blocked_by
+    )
+    cause = Cause.GAP if gap is not None else Cause.BLOCKED if blockages else Cause.SEPARATED
+    return replace(plan, cause=cause, gap=gap, blocked_by=tuple(blockages))
+
+
+def _blocked_exits(network: Network, start: Spot, goal: Spot) -> list[tuple[Spot, Spot]]:
+    """Legs to and from blocked dead ends: roads that run into a hazard and are not seen again.
+
+    Only those on or facing the smaller side count, as the larger may have many far away.
+    """
+    ends, lines = network.graph.ends, network.roads.geometry
+    piece = network.graph.pieces(np.ones(len(ends), bool))[ends[:, 0]]
+    sides = [piece == piece[spot.row] for spot in (start, goal)]
+    smaller = shapely.STRtree(lines[min(sides, key=lambda side: network.length_m[side].sum())])
+    dead_end = np.bincount(ends.ravel())[ends] == 1
+    rows, along = np.nonzero(dead_end & (network.blocked & (sides[0] | sides[1]))[:, None])
+    facing = np.unique(smaller.query(lines[rows], "dwithin", FACING_M)[0])
+    tips = [Spot(int(rows[i]), float(along[i])) for i in facing]
+    places = network.place(start), network.place(goal)
+    tips.sort(key=lambda tip: sum(dist(network.place(tip), place) for place in places))
+    return [(start, tip) if sides[0][tip.row] else (tip, goal) for tip in tips[:MOST_EXITS]]
+
+
 def _closest(network: Network, joiner: Joiner, start: Spot, rows: np.ndarray, point: XY) -> Spot:
     # A one-way road that the start lies on is reachable only in part, so it is not among `rows`.
     ahead = joiner.spot_on(start.row, point)
@@ -93,8 +130,8 @@ def _closest(network: Network, joiner: Joiner, start: Spot, rows: np.ndarray, po
     return min(spots, key=lambda spot: dist(network.place(spot), point))
 
 
-def shortest_gap(
-    near: np.ndarray, far: np.ndarray, *, obstacles: Obstacles
+def _shortest_gap(
+    near: np.ndarray, far: np.ndarray, obstacles: Obstacles
 ) -> shapely.LineString | None:
     """The shortest clear line from one set of roads to another, among their nearest samples."""
     (near_line, _, starts), (far_line, _, ends) = (

@@ -82,7 +82,8 @@ def _plus_code(text: str, centre: Position | None) -> list[Position]:
         note = f"Read as {code}, completed from the centre of the map."
     if not openlocationcode.isFull(code):
         return []
-    return [Position(*openlocationcode.decode(code).latlng(), note)]
+    lat, lon = openlocationcode.decode(code).latlng()
+    return [Position(lat, lon, note)]
 
 
 def _mgrs(text: str) -> list[Position]:
@@ -97,15 +98,16 @@ def _mgrs(text: str) -> list[Position]:
         raise InputError(
             f"The grid reference {text} needs as many digits east as north, from 1 to 5 of each."
         )
+    side_m = 10 ** (5 - len(east))
+    east, north = east.ljust(5, "0"), north.ljust(5, "0")
     try:
         # The library only warns of a square that is not in its band, which is a typing mistake.
         with warnings.catch_warnings(action="error"):
             lat, lon = mgrs.MGRS().toLatLon(f"{int(zone):02}{band}{square}{east}{north}")
     except (mgrs.core.MGRSError, RuntimeWarning, ValueError) as error:
         raise InputError(f"There is no grid square {zone}{band} {square}. Check it.") from error
-    side_m = 10 ** (5 - len(east))
     side = f"{side_m} m" if side_m < 1000 else f"{side_m // 1000} km"
-    note = f"Read as the south-west corner of the {side} square at {east:0<5} {north:0<5}."
+    note = f"Read as the south-west corner of the {side} square at {east} {north}."
     return [Position(lat, lon, note if side_m >= 100 else "")]
 
 

@@ -117,8 +117,8 @@ def _hops(plan: Plan, route: Route, count: int | None = None) -> Iterator[str]:
 
 
 def _not_found(plan: Plan, road_map: RoadMap) -> Iterator[str]:
-    yield from _listed("Blockages on the best way through:", plan.blocked_by, road_map)
-    yield from _listed("Limits on the best way through:", plan.limits, road_map)
+    yield from _listed("Blockages in the way:", plan.blocked_by, road_map)
+    yield from _listed("Limits in the way:", plan.limits, road_map)
     if plan.gap is not None:
         near, far = (position(end, road_map) for end in plan.gap.coords)
         yield f"Shortest gap to check: {distance(plan.gap.length)}, from {near} to {far}."

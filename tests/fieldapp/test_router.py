@@ -116,6 +116,21 @@ def test_every_exit_flooded():
     assert (local(plan.closest), plan.approach.distance_m) == ((400, 0), 400)
 
 
+def test_roads_that_vanish_into_a_flood_are_named_as_blockages():
+    road_map = made_map(
+        road((0, 0), (400, 0)),
+        road((400, 0), (420, 0), status="blocked", reason="west bank"),
+        road((0, 0), (-20, 0), status="blocked", reason="back lane"),
+        road((580, 0), (600, 0), status="blocked", reason="east bank"),
+        road((600, 0), (3000, 0)),
+        road((3000, 0), (3020, 0), status="blocked", reason="far away"),
+        hazards=[hazard(400, -900, 600, 900)],
+    )
+    plan = plan_on(road_map, WEST, EAST)
+    assert (plan.cause, plan.gap) == (Cause.BLOCKED, None)
+    assert [s.reason for s in plan.blocked_by] == ["west bank", "east bank", "back lane"]
+
+
 def test_the_leg_that_fails_is_named():
     plan = plan_on(street(status="blocked"), WEST, (200, 0), (800, 0), EAST)
     assert (plan.failed_point, plan.approach.distance_m) == (2, 400)

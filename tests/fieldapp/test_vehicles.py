@@ -3,6 +3,7 @@ from pytest import approx
 from routing_maps import plan_on, street
 
 from fieldapp.errors import InputError
+from fieldapp.maps.road_tags import NO_ACCESS
 from fieldapp.routing.results import Cause
 from fieldapp.routing.vehicles import find_vehicle, load_vehicles
 
@@ -21,6 +22,7 @@ WEST, EAST = (0, 0), (1000, 0)
         ({"barrier": "bollard"}, "foot motorbike"),
         ({"road_class": "path"}, "foot motorbike"),
         ({"barrier": "block"}, "foot"),
+        ({"barrier": NO_ACCESS}, "foot"),
         ({"road_class": "steps"}, "foot"),
         ({"barrier": "wall"}, ""),
     ],
