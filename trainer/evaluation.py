@@ -34,25 +34,26 @@ class Tally:
     per_chip: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     ratios: dict[str, np.ndarray] = field(default_factory=lambda: defaultdict(lambda: np.zeros(2)))
     match: Match = field(default_factory=Match)
+    blockages: int = 0
 
-    def add_roads(self, chip: Chip, view: View, roads: Table) -> None:
+    def add_graph(self, chip: Chip, view: View, roads: Table) -> None:
+        assert chip.roads is not None
+        truth = shapely.transform(chip.roads.lines, view.to_ground)
+        lines = labelled_part(roads, chip, view).geometry
+        self.match += centre_line_match(truth, lines)
+        if shapely.length(truth).sum() >= LEAST_ROAD_M:
+            self.per_chip["apls"].append(apls(truth, lines))
+
+    def add_statuses_and_speeds(self, chip: Chip, view: View, roads: Table) -> None:
         assert chip.roads is not None
         truth = shapely.transform(chip.roads.lines, view.to_ground)
         truth_kmh = chip.roads.speed_mph * KMH_PER_MPH
         roads = labelled_part(roads, chip, view)
-        self.match += centre_line_match(truth, roads.geometry)
-        self.ratios["blockages_per_20_km"] += (
-            count_blockages(roads),
-            shapely.length(roads.geometry).sum() / 20_000,
-        )
-        self.ratios["blockages"] += count_blockages(roads), 0
+        self.blockages += count_blockages(roads)
         if shapely.length(truth).sum() < LEAST_ROAD_M:
             return
-        self.per_chip["apls"].append(whole := apls(truth, roads.geometry))
-        usable = roads["status"] != BLOCKED
-        self.per_chip["apls_drivable"].append(
-            whole if usable.all() else apls(truth, roads.geometry[usable])
-        )
+        usable = roads.geometry[roads["status"] != BLOCKED]
+        self.per_chip["apls_drivable"].append(apls(truth, usable))
         if np.isnan(truth_kmh).any() or not len(roads):
             return
         ours, theirs = Stations(roads.geometry, 4.0), Stations(truth)
@@ -84,7 +85,7 @@ class Tally:
         scores |= {name: part / whole for name, (part, whole) in self.ratios.items() if whole}
         if self.match.truth_m:
             scores |= {"centre_line_f1": self.match.f1, "road_km": self.match.proposal_m / 1000}
-            scores["blockages"] = self.ratios["blockages"][0]
+            scores["blockages"] = self.blockages
         return {name: round(float(value), 3) for name, value in sorted(scores.items())}
 
 
@@ -96,7 +97,8 @@ def evaluate(model: Model, source: Source, data: Path, split: Split) -> dict[str
             break
         road_map, view = map_pixels(model, chip.pixels, chip.resolution_m, chip.valid)
         if chip.roads is not None:
-            tally.add_roads(chip, view, road_map.roads)
+            tally.add_graph(chip, view, road_map.roads)
+            tally.add_statuses_and_speeds(chip, view, road_map.roads)
         tally.add_hazards(chip, view, road_map.hazards)
     return tally.scores()
 

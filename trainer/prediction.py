@@ -11,12 +11,12 @@ import torch
 from fieldapp.extraction.job import Job
 from fieldapp.extraction.pipeline import extract
 from fieldapp.imagery.scene import open_scene
-from fieldapp.inference.survey import Survey
-from fieldapp.maps.roadmap import ImageryRecord, RoadMap
-from fieldapp.progress import ignore_progress
 from fieldapp.imagery.view import View
 from fieldapp.inference.pack import DataCredit, Manifest, load_pack
 from fieldapp.inference.runtimes import Model, load_model
+from fieldapp.inference.survey import Survey
+from fieldapp.maps.roadmap import ImageryRecord, RoadMap
+from fieldapp.progress import ignore_progress
 from trainer.checkpoint import Description, load_checkpoint
 from trainer.network import Probabilities
 

@@ -33,12 +33,15 @@ def progress_bar() -> Iterator[OnProgress]:
 class _Log:
     def __init__(self) -> None:
         self._started = self._printed = time.monotonic()
+        self._stage = ""
 
     def __call__(self, now: Progress) -> None:
         clock = time.monotonic()
         if now.done == 0:
             self._started = self._printed = clock
-            print(now.stage, file=sys.stderr)
+            if now.stage != self._stage:
+                print(now.stage, file=sys.stderr)
+            self._stage = now.stage
         elif clock - self._printed >= _LOG_EVERY_S:
             self._printed = clock
             left_s = (clock - self._started) / now.done * (now.total - now.done)

@@ -37,13 +37,16 @@ class Offset:
         return shapely.transform(lines, lambda points: points + sign * self.at(points))
 
 
+NO_OFFSET = Offset(np.zeros((1, 2)), np.zeros((1, 2)))
+
+
 def align(lines: np.ndarray, survey: Survey) -> Offset:
     """Find, cell by cell, the shift that lays most of the lines on the image's roads."""
     ruler = Ruler(lines)
     points = ruler.points(*ruler.stations(10.0)[:2])
     points = points[survey.dates(points) > 0]
     if len(points) == 0:
-        return Offset(np.zeros((1, 2)), np.zeros((1, 2)))
+        return NO_OFFSET
     _, cell = np.unique(points // _CELL_M @ [1, 1j], return_inverse=True)
     groups = np.split(points[np.argsort(cell, kind="stable")], np.cumsum(np.bincount(cell))[:-1])
     probes = [group[:: -(-len(group) // _PROBES_PER_CELL)] for group in groups]

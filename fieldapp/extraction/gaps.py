@@ -148,8 +148,9 @@ def _follow(start: np.ndarray, stop: np.ndarray, survey: Survey) -> tuple[np.nda
     bulge = _BOWS[:, None, None] * (4 * _ALONG * (1 - _ALONG))[:, None]
     arcs = start[:, None, None] + way * _ALONG[:, None] + way[..., ::-1] * [-1, 1] * bulge
     arcs[:, :, -1] = stop[:, None]
-    trace = survey.road(arcs[:, :, 2:-2]).mean(axis=2)  # the ends lie on the roads being joined
-    best = np.arange(len(arcs)), (trace - 0.2 * np.abs(_BOWS)).argmax(axis=1)
+    # A link is as good as its faintest part; the rest may be riding on the roads that it joins.
+    trace = np.sort(survey.road(arcs[:, :, 1:-1]), axis=2)[:, :, :4].mean(axis=2)
+    best = np.arange(len(arcs)), (trace - 0.5 * np.abs(_BOWS)).argmax(axis=1)
     return arcs[best], trace[best]
 
 

@@ -28,16 +28,14 @@ def find_hazards(
                 block, "date"
             )
 
-        polygons, times = _outlines(survey, dated_mask, f"Outlining {kind}", on_progress)
+        polygons, times = _outlines(survey, dated_mask, on_progress)
         tables.append(Table.of(roadmap.HAZARDS, polygons, kind=kind, observed_at=times))
     hazards = Table.join(tables)
     return hazards.take(shapely.area(hazards.geometry) >= _SMALLEST_M2)
 
 
 def find_coverage(survey: Survey) -> Table:
-    polygons, times = _outlines(
-        survey, lambda block: survey.window(block, "date"), "", ignore_progress
-    )
+    polygons, times = _outlines(survey, lambda block: survey.window(block, "date"), ignore_progress)
     return Table.of(roadmap.COVERAGE, polygons, observed_at=times)
 
 
@@ -70,7 +68,7 @@ def clip(table: Table, cutters: np.ndarray, operation: Callable = shapely.differ
 
 
 def _outlines(
-    survey: Survey, dates_of: Callable[[Block], np.ndarray], stage: str, on_progress: OnProgress
+    survey: Survey, dates_of: Callable[[Block], np.ndarray], on_progress: OnProgress
 ) -> tuple[np.ndarray, np.ndarray]:
     """Polygons around the cells of each date but 0, joined across blocks, and their times."""
     cells = survey.block_px // COARSE_STRIDE
@@ -84,7 +82,9 @@ def _outlines(
         found = shapes(dates, dates > 0, transform=place)
         return [(shapely.geometry.shape(shape), date) for shape, date in found]
 
-    found = [item for items in survey.map(outline, stage, on_progress) for item in items]
+    found = [
+        item for items in survey.map(outline, "Outlining hazards", on_progress) for item in items
+    ]
     polygons, times = [np.empty(0, object)], []
     for date in {date for _, date in found}:
         joined = shapely.disjoint_subset_union_all([shape for shape, d in found if d == date])

@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 import shapely
 
-from fieldapp.extraction.alignment import Offset
+from fieldapp.extraction.alignment import NO_OFFSET, Offset
 from fieldapp.extraction.stations import Stations
 from fieldapp.extraction.topology import clusters
 from fieldapp.geometry import end_nodes
@@ -56,6 +56,8 @@ VERDICTS = {
 _STATUS, _REASON = np.array([VERDICTS[finding] for finding in Finding], object).T
 _HIDDEN = (Finding.TUNNEL, Finding.CLOUD, Finding.GUESSED, Finding.FAINT, Finding.NOT_VISIBLE)
 _ASIDE_M = np.array([0, -1.5, 1.5, -3, 3])  # what alignment may leave
+_AROUND_M = np.array([[0, 0], [4, 0], [-4, 0], [0, 4], [0, -4]])
+_BESIDE_DECK_M = np.array([-9.0, 9.0])
 _BLINK_M = 6.0  # a shorter break in a known road, with no hazard about, is a car or a shadow
 _PLAINLY_SEEN = 0.7
 _LONGEST_HIDDEN_M = 1000.0
@@ -65,94 +67,106 @@ _LONGEST_HIDDEN_M = 1000.0
 class Evidence:
     """The image to judge on, and what is known from before it.
 
-    `offset` lays the roads on the new image; `before_offset` lays the earlier image on the new.
+    `offset` lays the roads on the new image, and is None if they were all traced on it.
+    `before_offset` lays the earlier image on the new.
     """
 
     after: Survey
     limits: Thresholds
     offset: Offset | None = None
     before: Survey | None = None
-    before_offset: Offset | None = None
+    before_offset: Offset = NO_OFFSET
 
 
 def judge(roads: Table, evidence: Evidence) -> Table:
     """The roads, cut wherever the finding changes, each part with its status, reason and time."""
     steps = Stations(roads.geometry)
-    finding, date = _find(steps, roads, evidence)
-    pieces, first = steps.cut(finding, date)
+    seen = _read(steps, evidence)
+    finding = _close_slivers(steps, _find(steps, roads, seen, evidence))
+    pieces, first = steps.cut(finding, seen.date)
     finding = finding[first]
     finding[_between_floods(pieces, np.isin(finding, _HIDDEN), evidence)] = Finding.BETWEEN_FLOODS
-    times = np.array(["", *evidence.after.times], object)[date[first]]
+    times = np.array(["", *evidence.after.times], object)[seen.date[first]]
     return roads.take(steps.line[first]).set(
         pieces, status=_STATUS[finding], reason=_REASON[finding], observed_at=times
     )
 
 
-def _find(steps: Stations, roads: Table, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    after, limits = evidence.after, evidence.limits
-    bridge, tunnel, ford, source, status = (
-        roads[name][steps.line] for name in ("bridge", "tunnel", "ford", "source", "status")
-    )
-    guessed, points = source == "inferred", steps.points
-    if evidence.offset is None:  # traced on this very image
+@dataclass(frozen=True)
+class _Readings:
+    """What the images show at each step."""
+
+    road: np.ndarray
+    water: np.ndarray
+    debris: np.ndarray
+    cloud: np.ndarray
+    date: np.ndarray
+    road_before: np.ndarray
+    river: np.ndarray  # water on both sides before the event: an unmapped bridge
+
+
+def _read(steps: Stations, evidence: Evidence) -> _Readings:
+    after, before, points = evidence.after, evidence.before, steps.points
+    if evidence.offset is None:
         road = after.road(points)
     else:
         aside = steps.across(_ASIDE_M) + evidence.offset.at(points)[:, None]
         chances = after.road(aside)
         best = np.arange(len(steps)), (chances - 0.03 * np.abs(_ASIDE_M)).argmax(axis=1)
         road, points = chances[best], aside[best]
-    water, debris, cloud = after.sample(points, ["water", "debris", "cloud"])
     date = after.dates(points)
     # A road's last step may lie a hair outside the imagery that it was traced on.
-    outside = steps.run_length_m(date == 0) > _BLINK_M / 2
-    run = steps.runs()
-    date = np.where(
-        outside | (date > 0),
-        date,
-        np.maximum.reduceat(date, np.flatnonzero(np.diff(run, prepend=-1)))[run],
+    hair = np.flatnonzero((date == 0) & (steps.span_sum(date == 0) <= _BLINK_M / 2))
+    date[hair] = after.dates(points[hair, None] + _AROUND_M).max(axis=1)
+
+    road_before, river = np.zeros(len(steps)), np.zeros(len(steps), bool)
+    if before is not None:
+        back = (points - steps.points - evidence.before_offset.at(points))[:, None]
+        road_before = before.road(steps.across(_ASIDE_M) + back).max(axis=1)
+        banks = before.sample(steps.across(_BESIDE_DECK_M) + back, ["water"])[0]
+        river = (banks >= evidence.limits.water).all(axis=1)
+    water, debris, cloud = after.sample(points, ["water", "debris", "cloud"])
+    return _Readings(road, water, debris, cloud, date, road_before, river)
+
+
+def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) -> np.ndarray:
+    limits = evidence.limits
+    bridge, tunnel, ford, source, status = (
+        roads[name][steps.line] for name in ("bridge", "tunnel", "ford", "source", "status")
     )
-
-    seen_before, river = (status == OPEN) * 1.0, np.zeros(len(steps), bool)
-    if evidence.before is not None and evidence.before_offset is not None:
-        then = points - evidence.before_offset.at(points)
-        beside = steps.across(_ASIDE_M) + (then - steps.points)[:, None]
-        seen_before = np.maximum(seen_before, evidence.before.road(beside).max(axis=1))
-        wide = steps.across(np.array([-9.0, 9.0])) + (then - steps.points)[:, None]
-        river = (evidence.before.sample(wide, ["water"])[0] >= limits.water).all(axis=1)
-
-    traced_here = ~guessed if evidence.offset is None else False
-    visible = (road >= np.where(guessed, _PLAINLY_SEEN, limits.visible)) | traced_here
-    if evidence.offset is None:
-        visible &= ~guessed
-    hidden_m = steps.run_length_m(~visible)
-    deck = (bridge | river) & (road >= _PLAINLY_SEEN) & visible
+    guessed, plain = source == "inferred", seen.road >= _PLAINLY_SEEN
+    if evidence.offset is None:  # traced on this very image
+        visible = ~guessed
+    else:
+        visible = np.where(guessed, plain, seen.road >= limits.visible)
+        visible &= ~guessed | (steps.line_mean(~plain) == 0)[steps.line]
+    unclear = ~visible & (guessed | (steps.span_sum(~visible) > _BLINK_M))
+    deck = (bridge | seen.river) & plain & visible
     # Where the road itself cannot be made out, a mere sign of a hazard is taken as the cause.
-    wet = ~deck & (water >= np.where(visible, limits.water, limits.sign))
-    buried = debris >= np.where(visible, limits.debris, limits.sign)
-    gone = (road < limits.missing) & ~guessed
-    lost = steps.run_length_m(gone) >= limits.missing_m
-    run = steps.runs(gone)
-    was_plain = (np.bincount(run, seen_before) / np.bincount(run))[run] >= _PLAINLY_SEEN
-    unclear = ~visible & (guessed | (hidden_m > _BLINK_M))
+    wet = ~deck & (seen.water >= np.where(visible, limits.water, limits.sign))
+    buried = seen.debris >= np.where(visible, limits.debris, limits.sign)
+    clouded = seen.cloud >= np.where(visible, limits.cloud, limits.sign)
+    road_before = np.maximum(seen.road_before, status == OPEN)
+    gone = (seen.road < limits.missing) & ~guessed & ~tunnel & (seen.date > 0) & ~clouded
+    lost = steps.span_sum(gone, road_before >= _PLAINLY_SEEN) >= limits.missing_m
 
     rules = {  # the first that holds decides
-        Finding.NO_IMAGERY: date == 0,
+        Finding.NO_IMAGERY: seen.date == 0,
         Finding.TUNNEL: tunnel,
-        Finding.FORD: wet & ford & river,
-        Finding.DECK_MISSING: (bridge | river) & wet,
+        Finding.FORD: wet & ford & seen.river,
+        Finding.DECK_MISSING: wet & (bridge | seen.river),
         Finding.WATER: wet,
-        Finding.CLOUD: (cloud >= np.where(visible, limits.cloud, limits.sign)) & (cloud > debris),
+        Finding.CLOUD: clouded & (seen.cloud > seen.debris),
         Finding.DEBRIS: buried,
-        Finding.MISSING: lost & was_plain,
-        Finding.SOME_WATER: ~deck & (water >= limits.sign),
-        Finding.SOME_DEBRIS: debris >= limits.sign,
+        Finding.MISSING: lost & gone,
+        Finding.SOME_WATER: ~deck & (seen.water >= limits.sign),
+        Finding.SOME_DEBRIS: seen.debris >= limits.sign,
         Finding.GUESSED: unclear & guessed,
-        Finding.FAINT: unclear & (seen_before >= limits.visible) & (source != "map"),
+        Finding.FAINT: unclear & (road_before >= limits.visible) & (source != "map"),
         Finding.NOT_VISIBLE: unclear,
-        Finding.OLDER: date < len(after.times),
+        Finding.OLDER: seen.date < len(evidence.after.times),
     }
-    finding = np.select(list(rules.values()), list(rules), Finding.CLEAR)
-    return _close_slivers(steps, finding), date
+    return np.select(list(rules.values()), list(rules), Finding.CLEAR)
 
 
 def _close_slivers(steps: Stations, finding: np.ndarray) -> np.ndarray:
@@ -180,9 +194,9 @@ def _between_floods(lines: np.ndarray, hidden: np.ndarray, evidence: Evidence) -
     ends = places[nodes[row, side]]
     if evidence.offset is not None:
         ends = ends + evidence.offset.at(ends)
-    around = ends[:, None] + np.array([[0, 0], [4, 0], [-4, 0], [0, 4], [0, -4]])
+    around = ends[:, None] + _AROUND_M
     flood = evidence.after.sample(around, ["water"])[0] >= evidence.limits.water
-    if evidence.before is not None and evidence.before_offset is not None:
+    if evidence.before is not None:
         then = around - evidence.before_offset.at(ends)[:, None]
         flood &= evidence.before.sample(then, ["water"])[0] < evidence.limits.water
     wet_ends = np.bincount(chain[row], flood.any(axis=1), len(rows))

@@ -63,7 +63,9 @@ def _merge_between(lines: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Merge lines end to end, except where one of the others ends."""
     # A tiny loop at each of those ends makes a junction of it.
     ends = np.unique(shapely.get_coordinates(shapely.boundary(others)), axis=0)
-    twigs = shapely.linestrings(np.stack([ends, ends + 1e-4, ends + [1e-4, 0], ends], axis=1))
+    twigs = shapely.linestrings(
+        np.stack([ends, ends + 1e-4, ends + np.array([1e-4, 0]), ends], axis=1)
+    )
     merged = merge_lines(np.concatenate([lines, twigs]))
     return merged[shapely.length(merged) > 1e-3]
 

@@ -1,22 +1,19 @@
 """Extraction from end to end: files in, saved map out."""
 
 import shutil
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import shapely
 
 from fieldapp.errors import InputError
-from fieldapp.extraction.alignment import align
-from fieldapp.extraction.hazards import clear_roads, find_coverage, find_hazards, mark_pre_existing
+from fieldapp.extraction.hazards import clear_roads
 from fieldapp.extraction.job import Job, Outcome
 from fieldapp.extraction.joining import join
-from fieldapp.extraction.judging import Evidence, judge
-from fieldapp.extraction.network import find_roads
+from fieldapp.extraction.observing import Surveys, observe
 from fieldapp.extraction.updating import update_coverage, update_hazards, update_roads
 from fieldapp.imagery.scene import Scene, open_scene
-from fieldapp.inference.pack import Manifest, Thresholds, load_pack
+from fieldapp.inference.pack import Manifest, load_pack
 from fieldapp.inference.runtimes import Model, load_model
 from fieldapp.inference.survey import Survey
 from fieldapp.maps.known_roads import read_known_roads
@@ -27,12 +24,6 @@ from fieldapp.progress import OnProgress, Progress, ignore_progress
 from fieldapp.projection import reproject
 
 _KNOWN_ROADS_MARGIN_M = 2000.0  # a detour may leave the image
-
-
-@dataclass(frozen=True)
-class Surveys:
-    after: Survey
-    before: Survey | None = None
 
 
 def extract(
@@ -94,30 +85,6 @@ def extract(
     for name in sorted(name for survey in surveys for name in survey.unreadable):
         notes.append(f"Part of {name} cannot be read and is left unseen. Copy the file again.")
     return replace(outcome, notes=tuple(notes))
-
-
-def observe(
-    surveys: Surveys, limits: Thresholds, base: Table, on_progress: OnProgress = ignore_progress
-) -> RoadMap:
-    """What the imagery says of the `base` roads and of all others that it shows."""
-    after, before = surveys.after, surveys.before
-    roads = find_roads(after, limits, on_progress)
-    hazards = find_hazards(after, limits, on_progress)
-    evidence = Evidence(after, limits)
-    if before is not None:
-        earlier = find_roads(before, limits, on_progress, stubs=False)
-        offset = align(earlier.geometry, after)
-        roads = join(earlier.set(offset.move(earlier.geometry)), roads)
-        hazards = mark_pre_existing(hazards, find_hazards(before, limits))
-        evidence = Evidence(after, limits, align(np.empty(0, object), after), before, offset)
-    on_progress(Progress("Judging roads", 0, 1))
-    if len(base):
-        offset = align(base.geometry, after)
-        roads = join(base, roads.set(offset.move(roads.geometry, -1)))
-        evidence = replace(evidence, offset=offset)
-    return RoadMap(
-        after.crs, judge(roads, evidence) if len(roads) else roads, hazards, find_coverage(after)
-    )
 
 
 def _settle(seen: RoadMap, old: RoadMap | None, *, dated: bool) -> Outcome:

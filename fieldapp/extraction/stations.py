@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fieldapp.geometry import Ruler
+from fieldapp.extraction.topology import clusters
+from fieldapp.geometry import Ruler, end_nodes
 
 SPACING_M = 2.0
 
@@ -12,6 +13,7 @@ class Stations:
 
     def __init__(self, lines: np.ndarray, spacing_m: float = SPACING_M) -> None:
         self.ruler = Ruler(lines)
+        self._nodes, _ = end_nodes(lines)
         self.line, self.distance, self.step_m = self.ruler.stations(spacing_m)
         self.points = self.ruler.points(self.line, self.distance)
         self.headings = self.ruler.headings(self.line, self.distance, 4.0)
@@ -31,10 +33,19 @@ class Stations:
             changes[1:] |= value[1:] != value[:-1]
         return np.cumsum(changes)
 
-    def run_length_m(self, marked: np.ndarray) -> np.ndarray:
-        """The length of the run of marked steps that each is in, and 0 for the others."""
+    def spans(self, marked: np.ndarray) -> np.ndarray:
+        """Number the runs as `runs` does, but let marked ones go on through the lines' ends."""
         run = self.runs(marked)
-        return np.bincount(run, self.step_m * marked)[run]
+        tips = np.flatnonzero(np.diff(self.line, prepend=-1, append=-1))
+        tips = np.stack([tips[:-1], tips[1:] - 1], axis=1)
+        count = len(self) and run[-1] + 1
+        touching = np.stack([run[tips], count + self._nodes], axis=-1)[marked[tips]]
+        return clusters(touching, count + self._nodes.size)[run]
+
+    def span_sum(self, marked: np.ndarray, per_metre: np.ndarray | float = 1.0) -> np.ndarray:
+        """The length of the marked span that each step is in, or another sum along it."""
+        span = self.spans(marked)
+        return np.bincount(span, self.step_m * marked * per_metre)[span]
 
     def line_mean(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.line, values) / np.bincount(self.line)

@@ -29,7 +29,7 @@ def clusters(pairs: np.ndarray, count: int) -> np.ndarray:
 
 
 def piece_lengths(lines: np.ndarray, counted: np.ndarray | bool = True) -> np.ndarray:
-    """For each line, the length of the `counted` lines in the connected piece that it is part of."""
+    """For each line, the length of the `counted` lines in its connected piece."""
     nodes, places = end_nodes(lines)
     piece = clusters(nodes, len(places))[nodes[:, 0]]
     return np.bincount(piece, shapely.length(lines) * counted)[piece]

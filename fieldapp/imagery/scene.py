@@ -70,8 +70,8 @@ def open_scene(
     for raster in rasters:
         if raster.resolution_m > coarsest_m:
             raise InputError(
-                f"{raster.path} is too coarse: its pixels are {raster.resolution_m:.1f} m, so a street "
-                f"is lost in them. Use imagery of {coarsest_m:.1f} m or finer."
+                f"{raster.path} is too coarse: its pixels are {raster.resolution_m:.1f} m, so a "
+                f"street is lost in them. Use imagery of {coarsest_m:.1f} m or finer."
             )
     rasters.sort(key=lambda raster: (day_of(raster), -round(raster.resolution_m, 2), raster.path))
     groups: dict[tuple[str, str], list[Raster]] = {}

@@ -77,8 +77,11 @@ class Survey:
         """A block's layer in 255ths, with `halo` cells of its neighbours' around it."""
         size = self._record[layer].shape[0]
         window = np.zeros((size + 2 * halo,) * 2, np.uint8)
-        parts = {-1: (slice(0, halo), slice(size - halo, size)), 0: (slice(halo, halo + size), slice(0, size)),
-                 1: (slice(halo + size, None), slice(0, halo))}  # fmt: skip
+        parts = {  # by neighbour: where its cells go, and which they are
+            -1: (slice(0, halo), slice(size - halo, size)),
+            0: (slice(halo, halo + size), slice(0, size)),
+            1: (slice(halo + size, None), slice(0, halo)),
+        }
         for south, (rows, from_rows) in parts.items():
             for east, (columns, from_columns) in parts.items():
                 other = (block[0] + east, block[1] + south)
@@ -111,7 +114,7 @@ class Survey:
         return pixels * [self.resolution_m, -self.resolution_m]
 
     def _by_block(self, points: np.ndarray) -> Iterator[tuple[Block, np.ndarray, np.ndarray]]:
-        """Each block with points in it, their numbers, and their row and column as shares of it."""
+        """Each block with points in it, their numbers, and their place in it from 0 to 1."""
         column, row = (points / self.to_ground(np.full(2, self.block_px))).T
         left, top = np.floor(column).astype(np.int64), np.floor(row).astype(np.int64)
         key = (left << 32) + top
@@ -134,8 +137,8 @@ class Survey:
             if part.area > 0:
                 start, stop = self._pixel_bounds(part, self.block_px)
                 corners = np.mgrid[start[0] : stop[0], start[1] : stop[1]].reshape(2, -1).T
-                boxes = shapely.box(*self.to_ground(np.stack([corners, corners + 1]) * self.block_px)
-                                    .transpose(0, 2, 1).reshape(4, -1))  # fmt: skip
+                near, far = (self.to_ground((corners + n) * self.block_px).T for n in (0, 1))
+                boxes = shapely.box(*near, *far)
                 blocks.update(map(tuple, corners[shapely.area(boxes & part) > 0].tolist()))
         return sorted(blocks, key=lambda block: block[::-1])
 

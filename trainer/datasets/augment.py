@@ -8,6 +8,15 @@ from trainer.datasets.chips import UNKNOWN
 from trainer.datasets.cutting import Crop
 
 Rng = np.random.Generator
+# The labelled floods are nearly all one brown. Others are peat-black, olive, silty or grey.
+_WATER_COLOURS = (
+    (22, 26, 30),
+    (48, 52, 42),
+    (85, 95, 70),
+    (160, 135, 105),
+    (120, 120, 110),
+    (105, 85, 65),
+)
 
 
 def noise(size_px: int, feature_px: float, rng: Rng, octaves: int = 3) -> np.ndarray:
@@ -72,22 +81,47 @@ def occlude(crop: Crop, rng: Rng) -> None:
 def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
     """Lay part of a donor's real water, debris or cloud over the crop, hiding the roads under it.
 
-    Some water is laid around the roads instead, which makes bridges and causeways of them.
+    Some water is laid around the roads instead, which makes bridges and causeways of them, and
+    some is shallow, so that a road shows faintly through it and is under water all the same.
     """
     size = len(crop.pixels)
     field = noise(size, rng.uniform(40, 160), rng, octaves=4)
-    shape = (
-        np.abs(field) < rng.uniform(0.15, 0.5) if rng.random() < 0.4 else field > rng.normal(0, 0.4)
-    )
+    winding = rng.random() < 0.4
+    shape = np.abs(field) < rng.uniform(0.15, 0.5) if winding else field > rng.normal(0, 0.4)
     covered = shape & (donor.planes[kind] == 1) & donor.valid
-    if kind == "water" and rng.random() < 0.3:
-        deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
-        verge = np.ones((rng.integers(1, 5),) * 2, np.uint8)
-        covered &= cv2.dilate(deck.view(np.uint8), verge) == 0
-    softness = rng.uniform(2, 6) if kind == "cloud" else rng.uniform(0.5, 1.5)
+    if not covered.any():
+        return
+    over, opacity = donor.pixels, 1.0
+    if kind == "water":
+        if rng.random() < 0.4:
+            colour = np.array(rng.choice(_WATER_COLOURS)) * rng.uniform(0.75, 1.25)
+            over = np.clip(
+                over + (colour + rng.normal(0, 4, 3) - over[covered].mean(axis=0)), 0, 255
+            )
+        if rng.random() < 0.3:
+            deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
+            deck = cv2.dilate(deck.view(np.uint8), np.ones((rng.integers(1, 5),) * 2, np.uint8))
+            fallen = noise(size, 25, rng, octaves=1) > (1 if rng.random() < 0.5 else np.inf)
+            covered &= (deck == 0) | fallen
+        elif rng.random() < 0.3:
+            opacity = rng.uniform(0.75, 0.95)
+    softness = rng.uniform(2, 6) if kind == "cloud" else rng.uniform(0.5, 2)
     alpha = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), softness)
-    _blend(crop, donor.pixels, alpha)
+    _blend(crop, over, alpha * opacity)
     _cover(crop, alpha > 0.5, kind)
+
+
+def paste_rubble(crop: Crop, donor: Crop, rng: Rng) -> None:
+    """Heap copies of the destroyed building in the middle of a donor across a road."""
+    on_road = np.argwhere(crop.planes["road"] == 1)
+    if len(on_road):
+        place = rng.choice(on_road) - len(crop.pixels) // 2
+        for _ in range(rng.integers(1, 5)):
+            shift = place + rng.integers(-8, 9, 2)
+            rubble = np.roll(donor.planes["destroyed"] == 1, shift, (0, 1))
+            alpha = cv2.GaussianBlur(rubble.astype(np.float32), (0, 0), 0.8)
+            _blend(crop, np.roll(donor.pixels, shift, (0, 1)), alpha)
+            _cover(crop, alpha > 0.5, "debris")
 
 
 def add_cloud(crop: Crop, rng: Rng) -> None:

@@ -25,9 +25,9 @@ class Crops(Dataset[dict[str, np.ndarray]]):
                 (chip, spots)
                 for chips in sources
                 for chip in chips
-                if len(spots := _spots(chip, kind)) > 150
+                if len(spots := _spots(chip, kind)) > (20 if kind == "destroyed" else 150)
             ]
-            for kind in HAZARDS
+            for kind in (*HAZARDS, "destroyed")
         }
 
     def __getitem__(self, number: int) -> dict[str, np.ndarray]:
@@ -76,7 +76,7 @@ class Crops(Dataset[dict[str, np.ndarray]]):
         return self._recipe.loss.centre_line_m / self._recipe.network.resolution_m
 
     def _add_hazard(self, crop: Crop, rng: np.random.Generator) -> None:
-        kind = str(rng.choice(HAZARDS, p=[0.6, 0.2, 0.2]))
+        kind = str(rng.choice(list(self._donors), p=[0.55, 0.15, 0.15, 0.15]))
         donors = self._donors[kind]
         if kind == "cloud" and (not donors or rng.random() < 0.7):
             augment.add_cloud(crop, rng)
@@ -84,7 +84,10 @@ class Crops(Dataset[dict[str, np.ndarray]]):
             chip, spots = donors[rng.integers(len(donors))]
             resolution_m = self._recipe.network.resolution_m * rng.uniform(0.6, 1.1)
             donor = cut(chip, rng.choice(spots), len(crop.pixels), resolution_m, 1, rng)
-            augment.paste_hazard(crop, donor, kind, rng)
+            if kind == "destroyed":
+                augment.paste_rubble(crop, donor, rng)
+            else:
+                augment.paste_hazard(crop, donor, kind, rng)
 
 
 def _odds(weights: list[float]) -> np.ndarray:
@@ -92,17 +95,14 @@ def _odds(weights: list[float]) -> np.ndarray:
 
 
 def _interest(chip: Chip) -> float:
-    """Chips are drawn by area, and more often the more road they show."""
-    area_km2 = chip.valid.size * (chip.resolution_m / 1000) ** 2
-    if chip.roads is None:
-        return area_km2
-    road_km = sum(line.length for line in chip.roads.lines) * chip.resolution_m / 1000
-    return area_km2 + road_km / 4
+    """Chips are drawn by their number of pixels, and more often the more road they show."""
+    road_px = 0 if chip.roads is None else sum(line.length for line in chip.roads.lines)
+    return chip.valid.size + 250 * road_px
 
 
 def _spots(chip: Chip, kind: str) -> np.ndarray:
     """Places (column, row) on a coarse grid where a chip shows this hazard."""
-    if kind not in chip.masks or "destroyed" in chip.masks:
+    if kind not in chip.masks or (kind == "debris" and "destroyed" in chip.masks):
         return np.empty((0, 2))
     return np.argwhere(chip.masks[kind][::6, ::6] == 1)[:, ::-1] * 6
 

@@ -13,6 +13,7 @@ from rasterio.features import rasterize
 
 from fieldapp.errors import InputError
 from fieldapp.imagery.rasters import collar
+from fieldapp.maps.noding import split_where_touching
 from fieldapp.maps.road_tags import class_speed_mph
 from trainer.datasets.chips import UNKNOWN, Chip, RoadLabels, read_picture
 from trainer.recipe import Source
@@ -83,9 +84,10 @@ def read_vector_chip(path: Path, source: Source, data: Path) -> Chip:
         speeds = [
             class_speed_mph(t.road_class, t.lanes, t.paved) if t.road_class else None for t in tags
         ]
-        roads = RoadLabels(
-            shapes("road"), np.array(speeds, float), np.array([t.width_m for t in tags], float)
-        )
+        level = np.zeros(len(tags), int)
+        lines, owner = split_where_touching(shapes("road"), level, level > 0)
+        widths = [tag.width_m for tag in tags]
+        roads = RoadLabels(lines, np.array(speeds, float)[owner], np.array(widths, float)[owner])
     return Chip(
         path.stem, pixels, ~collar(pixels), labels.resolution_m, roads, masks, source.absent
     )

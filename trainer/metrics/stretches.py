@@ -1,5 +1,7 @@
 """Whether a map lets a vehicle along a labelled stretch, and whether it marks it as blocked."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import shapely
 
@@ -33,3 +35,17 @@ def count_blockages(roads: Table) -> int:
     """Blocked stretches that touch count as one."""
     nodes, places = end_nodes(roads.geometry[roads["status"] == BLOCKED])
     return len(np.unique(clusters(nodes, len(places))))
+
+
+@dataclass
+class StretchCounts:
+    """Labelled stretches of one kind, and how many of them a map shows drivable or marked."""
+
+    total: int = 0
+    drivable: int = 0
+    marked: int = 0
+
+    def add(self, stretch: shapely.LineString, roads: Table) -> None:
+        self.total += 1
+        self.drivable += drivable(stretch, roads)
+        self.marked += marked(stretch, roads)

@@ -1,0 +1,81 @@
+"""The `calibration` command."""
+
+import argparse
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from fieldapp.commands.launch import Parser, run
+from fieldapp.errors import InputError
+from trainer.cli import add_data_option
+from trainer.recipe import load_recipe
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(prog="calibration", description="Fit what training leaves open.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    tiles = commands.add_parser("tiles", help="choose varied tiles for INT8 quantization")
+    tiles.add_argument("-o", "--output", type=Path, default=Path("tiles.npy"), metavar="FILE.npy")
+    tiles.set_defaults(run=_tiles)
+
+    thresholds = commands.add_parser(
+        "thresholds", help="fit a pack's thresholds and confidence, and store them in it"
+    )
+    thresholds.add_argument("pack", type=Path, help="a folder from `exporter build`")
+    thresholds.add_argument(
+        "--only", choices=("roads", "hazards"), help="leave the others as they are"
+    )
+    thresholds.set_defaults(run=_thresholds)
+
+    for command in (tiles, thresholds):
+        command.add_argument(
+            "--recipe", type=Path, default=Path("general"), help="whose data to use"
+        )
+        add_data_option(command)
+    return run(parser, argv)
+
+
+def _tiles(args: argparse.Namespace) -> None:
+    import numpy as np
+
+    from calibration.tiles import choose_tiles
+
+    if args.output.suffix != ".npy" or not args.output.parent.is_dir():
+        raise InputError(f"Cannot write {args.output}. Name a .npy file in a folder that exists.")
+    np.save(args.output, choose_tiles(load_recipe(args.recipe), args.data))
+    print(f"Saved {args.output}")
+
+
+def _thresholds(args: argparse.Namespace) -> None:
+    import msgspec
+
+    from calibration.hazard_thresholds import count, fit_hazards, survey_stretches
+    from calibration.road_thresholds import fit_roads, survey_roads
+    from fieldapp.inference.pack import amend_pack, load_pack
+    from fieldapp.inference.runtimes import load_model
+
+    recipe, model = load_recipe(args.recipe), load_model(load_pack(args.pack), "openvino")
+    limits = model.manifest.thresholds
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        if args.only != "hazards":
+            sources = survey_roads(model, recipe, args.data, "validation", work)
+            if not sources:
+                raise InputError(
+                    f"{args.recipe} keeps no road labels for validation. Set validate_every."
+                )
+            limits = fit_roads(limits, sources)
+        if args.only != "roads" and (scenes := survey_stretches(model, recipe, args.data, work)):
+            limits = fit_hazards(limits, scenes)
+            for label, with_before in (("with --before", True), ("one image", False)):
+                for (blocked, cause), c in sorted(
+                    count(limits, scenes, with_before=with_before).items()
+                ):
+                    print(
+                        f"{label}, {'blocked' if blocked else 'open'}, {cause}: "
+                        f"{c.drivable} drivable and {c.marked} marked of {c.total}"
+                    )
+    amend_pack(args.pack, thresholds=limits)
+    for name, value in msgspec.structs.asdict(limits).items():
+        print(f"{name} = {value}")

@@ -1,0 +1,70 @@
+"""Fitting the thresholds that decide a road's status, on stretches known to be blocked or open."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+import shapely
+
+from calibration.search import search
+from fieldapp.extraction.observing import Surveys, judged_roads
+from fieldapp.inference.pack import Thresholds
+from fieldapp.inference.runtimes import Model
+from trainer.datasets.stretches import Stretch, labelled_scenes, staged_scenes
+from trainer.metrics.stretches import StretchCounts
+from trainer.prediction import survey_pixels
+from trainer.recipe import Recipe
+
+# No option lets a road stay unblocked where water or debris is more likely than not.
+_OPTIONS = {
+    "sign": (0.1, 0.2, 0.3),
+    "visible": (0.15, 0.25, 0.4),
+    "missing": (0.02, 0.05, 0.12),
+    "missing_m": (10.0, 20.0, 30.0),
+    "water": (0.35, 0.5),
+    "debris": (0.35, 0.5),
+}
+_FALSE_OPEN_COST = 5  # against 1 for an open road shown closed, or a blockage left unmarked
+
+Counts = dict[tuple[bool, str], StretchCounts]  # by whether blocked, and cause
+
+
+@dataclass(frozen=True)
+class SurveyedScene:
+    surveys: Surveys
+    stretches: list[Stretch]  # on the ground
+
+
+def survey_stretches(model: Model, recipe: Recipe, data: Path, work: Path) -> list[SurveyedScene]:
+    scenes = []
+    for scene in chain(labelled_scenes(recipe, data), staged_scenes(recipe, data)):
+        after, view = survey_pixels(model, scene.after, scene.resolution_m, work)
+        before, _ = survey_pixels(model, scene.before, scene.resolution_m, work)
+        placed = [
+            Stretch(shapely.transform(s.line, view.to_ground), s.blocked, s.cause)
+            for s in scene.stretches
+        ]
+        scenes.append(SurveyedScene(Surveys(after, before), placed))
+    return scenes
+
+
+def count(limits: Thresholds, scenes: list[SurveyedScene], *, with_before: bool) -> Counts:
+    counts: Counts = defaultdict(StretchCounts)
+    for scene in scenes:
+        roads = judged_roads(scene.surveys if with_before else Surveys(scene.surveys.after), limits)
+        for stretch in scene.stretches:
+            counts[stretch.blocked, stretch.cause].add(stretch.line, roads)
+    return counts
+
+
+def fit_hazards(start: Thresholds, scenes: list[SurveyedScene]) -> Thresholds:
+    def score(limits: Thresholds) -> float:
+        counts = count(limits, scenes, with_before=True)
+        cost = sum(
+            _FALSE_OPEN_COST * c.drivable + c.total - c.marked if blocked else c.total - c.drivable
+            for (blocked, _), c in counts.items()
+        )
+        return -cost / sum(c.total for c in counts.values())
+
+    return search(start, _OPTIONS, score)

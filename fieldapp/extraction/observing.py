@@ -1,0 +1,51 @@
+"""What finished surveys say: the judged roads and the hazards."""
+
+from dataclasses import dataclass, replace
+
+from fieldapp.extraction.alignment import NO_OFFSET, align
+from fieldapp.extraction.hazards import find_coverage, find_hazards, mark_pre_existing
+from fieldapp.extraction.joining import join
+from fieldapp.extraction.judging import Evidence, judge
+from fieldapp.extraction.network import find_roads
+from fieldapp.inference.pack import Thresholds
+from fieldapp.inference.survey import Survey
+from fieldapp.maps.roadmap import RoadMap
+from fieldapp.maps.table import Table
+from fieldapp.progress import OnProgress, Progress, ignore_progress
+
+
+@dataclass(frozen=True)
+class Surveys:
+    after: Survey
+    before: Survey | None = None
+
+
+def observe(surveys: Surveys, limits: Thresholds, base: Table, on_progress: OnProgress) -> RoadMap:
+    roads = judged_roads(surveys, limits, base, on_progress)
+    hazards = find_hazards(surveys.after, limits, on_progress)
+    if surveys.before is not None:
+        hazards = mark_pre_existing(hazards, find_hazards(surveys.before, limits, on_progress))
+    return RoadMap(surveys.after.crs, roads, hazards, find_coverage(surveys.after))
+
+
+def judged_roads(
+    surveys: Surveys,
+    limits: Thresholds,
+    base: Table | None = None,
+    on_progress: OnProgress = ignore_progress,
+) -> Table:
+    """The `base` roads, which stay where they are, and all others that either image shows."""
+    after, before = surveys.after, surveys.before
+    roads = find_roads(after, limits, on_progress)
+    evidence = Evidence(after, limits)
+    if before is not None:
+        earlier = find_roads(before, limits, on_progress, stubs=False)
+        offset = align(earlier.geometry, after)
+        roads = join(earlier.set(offset.move(earlier.geometry)), roads)
+        evidence = Evidence(after, limits, NO_OFFSET, before, offset)
+    on_progress(Progress("Judging roads", 0, 1))
+    if base is not None and len(base):
+        offset = align(base.geometry, after)
+        roads = join(base, roads.set(offset.move(roads.geometry, -1)))
+        evidence = replace(evidence, offset=offset)
+    return judge(roads, evidence) if len(roads) else roads
