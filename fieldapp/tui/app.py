@@ -18,7 +18,7 @@ from fieldapp.progress import OnProgress
 from fieldapp.tui.background import wait_for_lanes
 from fieldapp.tui.job_form import JobForm
 from fieldapp.tui.map_screen import MapScreen
-from fieldapp.tui.palette import THEME
+from fieldapp.tui.palette import THEME, palette_for
 from fieldapp.tui.picker import Picker
 from fieldapp.tui.progress_screen import Opened, ProgressScreen
 
@@ -40,7 +40,7 @@ class Passable(App[None]):
         self.theme = THEME.name
 
     def on_mount(self) -> None:
-        self.set_class(self.console.color_system in ("standard", "windows"), "sixteen")
+        self.set_class(palette_for(self).coarse, "sixteen")
         self._open(self._paths, self._demo_folder)
 
     def action_open(self) -> None:

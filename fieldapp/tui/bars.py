@@ -1,6 +1,7 @@
 """The lines above and below the map: what is shown, what is under the cursor, and the legend."""
 
 from math import floor, log10
+from unicodedata import category
 
 from rich.text import Text
 
@@ -30,7 +31,7 @@ def status_sign(status: str, palette: Palette) -> Text:
     return Text(STATUS_SIGNS[BLOCKED_CLASS], style(ink_on(palette.blocked), palette.blocked, True))
 
 
-def legend(palette: Palette) -> Text:
+def legend(palette: Palette, *, plain: bool) -> Text:
     text = Text()
     for status in (BLOCKED, SUSPECT, UNSEEN):
         text += Text.assemble(status_sign(status, palette), f" {status} ")
@@ -38,7 +39,7 @@ def legend(palette: Palette) -> Text:
         text += Text.assemble((sign, style(palette.hazard(kind), None, True)), f" {kind} ")
     text.append(" open ")
     for colour, step in zip(palette.speeds, (*SPEED_STEPS_KMH, " km/h"), strict=True):
-        text += Text.assemble(("──", style(colour, None, True)), str(step))
+        text += Text.assemble(("──" if plain else "⠒⠒", style(colour, None, True)), str(step))
     return text
 
 
@@ -97,5 +98,5 @@ def counted(number: int, total: int, road: Text) -> Text:
 
 
 def printable(text: str) -> str:
-    """Text from a file, without the control characters that would upset the terminal."""
-    return "".join(" " if ord(c) < 0x20 or 0x7F <= ord(c) < 0xA0 else c for c in text)
+    """Text from a file, without the control codes and stray bytes that would upset a terminal."""
+    return "".join(" " if category(c) in ("Cc", "Cs") else c for c in text)

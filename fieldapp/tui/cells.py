@@ -4,6 +4,7 @@ Each layer covers those before it, and nothing ever covers a blockage.
 """
 
 from dataclasses import dataclass
+from math import dist
 from typing import Any
 
 import cv2
@@ -50,6 +51,8 @@ class Overlay:
     route: shapely.Geometry | None = None
     walks: tuple[shapely.Geometry, ...] = ()  # off the road, and so unverified
     labels: tuple[tuple[str, Point], ...] = ()
+    suspect: tuple[shapely.Geometry, ...] = ()  # the route's doubtful stretches
+    unseen: tuple[shapely.Geometry, ...] = ()
 
 
 @dataclass
@@ -104,11 +107,17 @@ def compose(
     _sign_hazards(cells, np.maximum(kinds[::2], kinds[1::2]), _pack(behind), palette)
 
     dots = drawing.roads(camera.view(2))
+    if overlay.route is not None:  # or the road would show beside the coarser line of the route
+        dots[(dots <= FASTEST_CLASS) & (_dots(camera, [overlay.route]) > 0)] = 0
     worst = _per_cell(dots)
     roads = (worst > 0) & (worst <= FASTEST_CLASS)
     signs = _THIN[_exits(dots > 0)] if plain else _braille(dots > 0)
-    casing = _pack(behind * 0.7)
-    cells.put(roads, signs[roads], np.take(palette.speeds, worst[roads] - 1), casing[roads], True)
+    casing = _pack(behind * 0.62)
+    # Where streets are too close to tell apart they fade, or they would drown the route.
+    crowded = (_dots_in_cells(dots > 0).sum(axis=(1, 3)) > 6) & (not palette.coarse)
+    faded = [_pack(0.55 * _unpack(colour)) for colour in palette.speeds]
+    inks = np.array([palette.speeds, faded])[crowded[roads].astype(int), worst[roads] - 1]
+    cells.put(roads, signs[roads], inks, casing[roads], True)
 
     if overlay.walks:
         walks = _per_cell(_dots(camera, overlay.walks)) > 0
@@ -118,11 +127,15 @@ def compose(
     band = BLACK if palette.coarse else _pack(_unpack(palette.route) * 0.42)
     cells.put(route, signs[route], palette.route if palette.coarse else WHITE, band, True)
 
-    # Zoomed out, a doubt beside the route shares its cell; the route's colour keeps it in sight.
-    for number, colour in ((UNSEEN_CLASS, palette.unseen), (SUSPECT_CLASS, palette.suspect)):
-        here = worst == number
+    # On the route only its own doubts show, or those of side streets would pass for them.
+    for number, colour, own in (
+        (UNSEEN_CLASS, palette.unseen, overlay.unseen),
+        (SUSPECT_CLASS, palette.suspect, overlay.suspect),
+    ):
+        here = (worst == number) & ~route
         cells.put(here, STATUS_SIGNS[number], colour, casing[here], True)
-        cells.put(here & route, STATUS_SIGNS[number], BLACK, palette.route, True)
+        if own:
+            cells.put(_per_cell(_dots(camera, own)) > 0, STATUS_SIGNS[number], BLACK, colour, True)
     cells.reserved = blocked = worst == BLOCKED_CLASS
     cells.put(blocked, STATUS_SIGNS[BLOCKED_CLASS], ink_on(palette.blocked), palette.blocked, True)
 
@@ -135,7 +148,9 @@ def _ground(picture: Tile | None, kinds: np.ndarray, palette: Palette) -> np.nda
     """The dimmed imagery under the hazards' tints, two pixels to a cell."""
     pixels = np.full((*kinds.shape, 3), _unpack(palette.empty))
     if picture is not None:
-        pixels[picture.valid] = picture.pixels[picture.valid] * palette.brightness
+        # The curve lifts shadows as it dims highlights, so dark scenes stay legible.
+        levels = 255 * palette.brightness * (np.arange(256) / 255) ** 0.8
+        pixels[picture.valid] = levels[picture.pixels[picture.valid]]
     if palette.coarse:
         # Matched to 16 colours, a photograph is noise that hides the roads. Two greys are not.
         light = pixels.mean(axis=2)
@@ -143,9 +158,11 @@ def _ground(picture: Tile | None, kinds: np.ndarray, palette: Palette) -> np.nda
         if picture is not None and picture.valid.any():
             pixels[picture.valid & (light > np.quantile(light[picture.valid], 0.7))] = 0x55
         return pixels
+    if palette.grey_imagery:
+        pixels[:] = pixels.mean(axis=2, keepdims=True)
     for number, kind in enumerate(HAZARD_KINDS, 1):
-        here = kinds == number
-        pixels[here] = 0.55 * pixels[here] + 0.32 * _unpack(palette.hazard(kind))
+        here, tint = kinds == number, _unpack(palette.hazard(kind))
+        pixels[here] = 0.5 * tint if palette.grey_imagery else 0.55 * pixels[here] + 0.32 * tint
     return pixels
 
 
@@ -165,7 +182,7 @@ def _sign_hazards(cells: Cells, kinds: np.ndarray, paper: np.ndarray, palette: P
         near = cv2.dilate((here & scattered).view(np.uint8), np.ones((3, 3), np.uint8))
         here &= scattered | (near == 0)
         ink = palette.hazard(kind)
-        light = ink if palette.coarse else _pack(0.6 * _unpack(ink) + 100)
+        light = ink if palette.coarse else _pack(0.45 * _unpack(ink) + 140)
         cells.put(here, HAZARD_SIGNS[kind], light, paper[here], False)
 
 
@@ -194,20 +211,41 @@ def _dots(camera: Camera, lines: Any) -> np.ndarray:
 
 def _route_cells(camera: Camera, route: shapely.Geometry | None) -> np.ndarray:
     """Cells that meet side to side, so that box-drawing glyphs can join them."""
-    raster = np.zeros((camera.rows, camera.columns), np.uint8)
-    if route is not None and not route.is_empty:
-        points = shapely.get_coordinates(route.simplify(camera.cell_m / 3))
-        corners = np.floor(camera.view(1).to_pixels(points) / [1, 2]).astype(np.int32)
-        cv2.polylines(raster, [corners], False, 1, lineType=cv2.LINE_4)
-    return raster.view(bool)
+    raster = np.zeros((camera.rows, camera.columns), bool)
+    if route is None:
+        return raster
+    seen = shapely.clip_by_rect(route, *camera.view(1).box.bounds)
+    for part in shapely.get_parts(seen.simplify(camera.cell_m / 3).segmentize(camera.cell_m / 2)):
+        path: list[tuple[int, int]] = []
+        for column, row in map(camera.cell, shapely.get_coordinates(part).tolist()):
+            for cell in ((column, path[-1][1] if path else row), (column, row)):
+                _extend(path, cell)
+        for column, row in path:
+            if camera.shows(column, row):
+                raster[row, column] = True
+    return raster
+
+
+def _extend(path: list[tuple[int, int]], cell: tuple[int, int]) -> None:
+    """Add a cell, cutting out the spurs and knots left by a line that grazes a cell's edge."""
+    if cell in path[-2:]:
+        del path[path.index(cell, -2) :]
+    elif len(path) > 2 and dist(cell, path[-3]) == 1:
+        del path[-2:]
+    path.append(cell)
+
+
+def _dots_in_cells(dots: np.ndarray) -> np.ndarray:
+    """By row, dot row, column and dot column."""
+    return dots.reshape(-1, 4, dots.shape[1] // 2, 2)
 
 
 def _per_cell(dots: np.ndarray) -> np.ndarray:
-    return dots.reshape(-1, 4, dots.shape[1] // 2, 2).max(axis=1).max(axis=2)
+    return _dots_in_cells(dots).max(axis=1).max(axis=2)
 
 
 def _braille(dots: np.ndarray) -> np.ndarray:
-    bits = dots.reshape(-1, 4, dots.shape[1] // 2, 2) * _BRAILLE_BITS[:, None, :]
+    bits = _dots_in_cells(dots) * _BRAILLE_BITS[:, None, :]
     return (0x2800 + bits.sum(axis=(1, 3))).astype(np.uint32).view("U1")
 
 

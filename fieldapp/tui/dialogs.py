@@ -24,7 +24,7 @@ _KEYS = (
     (("+  -", "zoom in, out"), ("t", "type the points")),
     (("f", "fit the route, the map"), ("s  c", "swap, clear the points")),
     (("i", "image before, after"), ("v", "choose the vehicle")),
-    (("p", "plain lines, if odd"), ("r", "next route")),
+    (("p", "plain lines, no Braille"), ("r", "next route")),
     (("n", "notes on this map"), ("x  X", "next, previous blockage")),
     (("o  q", "open another, quit"), ("pgdn", "scroll the route panel")),
 )
@@ -128,9 +128,7 @@ class TypePoints(ModalScreen[tuple[Point | None, ...] | None]):
                 with Horizontal(classes="field"):
                     yield Label(label)
                     yield Input(self._text(point), compact=True)
-            yield Label(
-                f"Such as {example}; or degrees and minutes, MGRS, UTM, Plus Code", classes="hint"
-            )
+            yield Label(f"Such as {example}; or in degrees, MGRS, UTM or Plus Code", classes="hint")
             yield Label(id="problem", classes="problem", markup=False)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:

@@ -44,11 +44,10 @@ _FIELDS = {
 class JobForm(Screen[Job | None]):
     AUTO_FOCUS = "#output"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "accept", "Start", priority=True),
-        Binding("down", "app.focus_next", "Next field", key_display="↑↓"),
-        Binding("up", "app.focus_previous", show=False),
+        Binding("enter", "accept", "Start", key_display="enter", priority=True),
+        Binding("down", "app.focus_next", "Next field", key_display="↑↓", priority=True),
+        Binding("up", "app.focus_previous", show=False, priority=True),
         Binding("escape", "dismiss(None)", "Back"),
-        Binding("ctrl+q", "app.quit", "Quit"),
     ]
 
     def __init__(self, paths: Sequence[Path], earlier: Job | None = None) -> None:

@@ -80,7 +80,7 @@ class MapScreen(Screen[None]):
         with Horizontal(id="place", classes="bar"):
             yield Static(id="position")
             yield Static(id="scale")
-        yield Static(bars.legend(palette_for(self.app)), id="legend", classes="bar")
+        yield Static(id="legend", classes="bar")
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
@@ -186,6 +186,7 @@ class MapScreen(Screen[None]):
             ("position", bars.position(view.drawing, view.camera, view.cursor)),
             ("scale", bars.scale_bar(view.camera)),
             ("imagery", image),
+            ("legend", bars.legend(palette_for(self.app), plain=view.plain)),
         ):
             line = self.query_one(f"#{name}", Static)
             if line.content != text:

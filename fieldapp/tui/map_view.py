@@ -10,6 +10,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from fieldapp.imagery.view import View
 from fieldapp.maps.drawing import Drawing
 from fieldapp.tui.backdrop import Backdrop, Picture
 from fieldapp.tui.background import Failed, Lane
@@ -63,6 +64,7 @@ class MapView(Widget, can_focus=True):
         self._after = Backdrop(road_map.imagery)
         self._before = Backdrop([road_map.before] if road_map.before else [])
         self._fitted: tuple[Bounds, float] | None = (drawing.bounds, 0.01)  # until the user moves
+        self._asked: tuple[Backdrop, View] | None = None
         self._cells: Cells | None = None
         self._grip: Offset | None = None
         self._dragged = False
@@ -95,7 +97,7 @@ class MapView(Widget, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         if y >= self.camera.rows:
-            return Strip.blank(self.size.width)
+            return Strip.blank(self.size.width, self.rich_style)
         if self._cells is None:
             self._cells = compose(
                 self.drawing,
@@ -194,5 +196,6 @@ class MapView(Widget, can_focus=True):
         self.post_message(self.Changed())
         backdrop, view = self.backdrop, self.camera.view(1)
         served = backdrop.latest is not None and backdrop.latest.serves(view)
-        if backdrop.records and view.width > 1 and not served:
+        if backdrop.records and view.width > 1 and not served and self._asked != (backdrop, view):
+            self._asked = (backdrop, view)
             self.lane.run(lambda: self.Read(backdrop, backdrop.read(view)))

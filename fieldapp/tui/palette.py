@@ -44,7 +44,8 @@ class Palette:
     debris: int = 0xE08A3C
     cloud: int = 0xE6E6F0
     empty: int = 0x0C0F14
-    brightness: float = 0.72  # of the imagery, which must stay behind the roads
+    brightness: float = 0.76  # of the imagery, which must stay behind the roads
+    grey_imagery: bool = False  # 256 colours have many greys, but few dark hues
     coarse: bool = False  # too few colours for a photograph
 
     def hazard(self, kind: str) -> int:
@@ -67,7 +68,10 @@ SIXTEEN = Palette(
 
 
 def palette_for(app: App[None]) -> Palette:
-    palette = SIXTEEN if app.console.color_system in ("standard", "windows") else Palette()
+    system = app.console.color_system
+    palette = (
+        SIXTEEN if system in ("standard", "windows") else Palette(grey_imagery=system == "256")
+    )
     if app.no_color:  # Textual turns colours to greys, and red would be a dark one
         return replace(palette, blocked=WHITE, route=WHITE, suspect=0xB0B0B0, brightness=0.5)
     return palette

@@ -11,6 +11,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, Label, OptionList
 
 from fieldapp.imagery.rasters import SUFFIXES
+from fieldapp.tui.bars import printable
 
 
 def typed_path(text: str) -> Path:
@@ -27,11 +28,11 @@ class Picker(Screen[Path | None]):
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("up", "move(-1)", "Choose", key_display="↑↓"),
-        Binding("down", "move(1)", show=False),
-        Binding("enter", "choose", "Open", priority=True),
+        Binding("up", "move(-1)", "Choose", key_display="↑↓", priority=True),
+        Binding("down", "move(1)", show=False, priority=True),
+        Binding("enter", "choose", "Open", key_display="enter", priority=True),
         Binding("escape", "dismiss(None)", "Back"),
-        Binding("ctrl+q", "app.quit", "Quit"),
+        Binding("escape", "leave", "Quit"),
     ]
 
     def __init__(self, folder: Path, *, can_go_back: bool) -> None:
@@ -56,11 +57,17 @@ class Picker(Screen[Path | None]):
         self._enter(self.folder)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "dismiss" or self._can_go_back
+        return {"dismiss": self._can_go_back, "leave": not self._can_go_back}.get(action, True)
+
+    def action_leave(self) -> None:
+        self.app.exit()
 
     def action_move(self, step: int) -> None:
         options = self.query_one(OptionList)
-        options.action_cursor_down() if step > 0 else options.action_cursor_up()
+        if step > 0:
+            options.action_cursor_down()
+        else:
+            options.action_cursor_up()
 
     def action_choose(self) -> None:
         row = self.query_one(OptionList).highlighted
@@ -103,7 +110,7 @@ class Picker(Screen[Path | None]):
             *([("All images in these folders", "imagery", folder)] if folders else []),
             *([("../", "up", folder.parent)] if folder.parent != folder else []),
         ]
-        self.query_one("#folder", Label).update(str(folder))
+        self.query_one("#folder", Label).update(printable(str(folder)))
         self.query_one(Input).clear()
         self._list()
 
@@ -114,7 +121,9 @@ class Picker(Screen[Path | None]):
             entries.sort(key=lambda entry: not entry[0].casefold().startswith(wanted))
         self._shown = [path for _, _, path in entries]
         options = self.query_one(OptionList)
-        options.set_options(Text.assemble((f" {kind:9}", "dim"), name) for name, kind, _ in entries)
+        options.set_options(
+            Text.assemble((f" {kind:9}", "dim"), printable(name)) for name, kind, _ in entries
+        )
         options.highlighted = 0 if entries and wanted not in ("/", ".") else None
         self._say("")
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import shapely
 
+from fieldapp.maps.roadmap import UNSEEN
 from fieldapp.routing.results import Plan, Route
 from fieldapp.tui.camera import Bounds, Point
 from fieldapp.tui.cells import Overlay
@@ -56,7 +57,10 @@ class Trip:
         labels = [(name, point) for name, point in self.question.ends if point is not None]
         if self.route:
             hops = tuple(hop.geometry for hop in self.route.hops)
-            return Overlay(self.route.geometry, hops, tuple(labels))
+            doubts = self.route.doubtful
+            suspect = tuple(doubt.geometry for doubt in doubts if doubt.status != UNSEEN)
+            unseen = tuple(doubt.geometry for doubt in doubts if doubt.status == UNSEEN)
+            return Overlay(self.route.geometry, hops, tuple(labels), suspect, unseen)
         labels += zip("123456789", self.obstacles, strict=False)
         if self.plan and self.plan.closest:
             labels.append(("C", self.plan.closest))

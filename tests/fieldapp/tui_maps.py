@@ -1,0 +1,95 @@
+"""A small town with known answers, and a way to drive the TUI on it.
+
++------ detour ------+
+|                    |
+WEST --- flooded --- EAST --- flooded --- ISLAND
+"""
+
+import asyncio
+import time
+
+import numpy as np
+import rasterio
+import shapely
+
+from fieldapp.maps.roadmap import HAZARDS, ROADS, RoadMap, with_times
+from fieldapp.maps.storage import save_map
+from fieldapp.maps.table import Table
+from fieldapp.tui.app import Passable
+from fieldapp.tui.map_screen import MapScreen
+
+CRS = "EPSG:32624"
+ORIGIN = np.array([500_000.0, 3_320_000.0])
+WEST, EAST, ISLAND = (tuple((ORIGIN + at).tolist()) for at in ((0, 0), (600, 0), (1000, 0)))
+
+
+def town(detour="open", **options):
+    stretches = [
+        ([(0, 0), (300, 0)], "open", ""),
+        ([(300, 0), (305, 0)], "blocked", "under water"),
+        ([(305, 0), (600, 0)], "open", ""),
+        ([(600, 0), (780, 0)], "open", ""),
+        ([(780, 0), (820, 0)], "blocked", "under water"),
+        ([(820, 0), (1000, 0)], "open", ""),
+        ([(0, 0), (0, 400), (250, 400)], "open", ""),
+        ([(250, 400), (350, 400)], detour, "" if detour == "open" else "mud"),
+        ([(350, 400), (600, 400), (600, 0)], "open", ""),
+    ]
+    lines, statuses, reasons = zip(*stretches, strict=True)
+    roads = Table.of(
+        ROADS,
+        [shapely.LineString(ORIGIN + line) for line in lines],
+        status=statuses,
+        reason=reasons,
+        name="[red]Mill Road",
+        observed_at="2026-03-15T10:00:00Z",
+    )
+    flood = shapely.box(*(ORIGIN + np.array([780, -150])), *(ORIGIN + np.array([820, 150])))
+    return RoadMap(CRS, with_times(roads), Table.of(HAZARDS, [flood]), **options)
+
+
+def saved(folder, road_map):
+    save_map(road_map, folder / "[b]town.gpkg")
+    return folder / "[b]town.gpkg"
+
+
+def write_image(path, colour):
+    noise = np.random.default_rng(0).integers(0, 40, (3, 160, 240))
+    transform = rasterio.Affine(5, 0, ORIGIN[0] - 100, 0, -5, ORIGIN[1] + 600)
+    with rasterio.open(path, "w", "GTiff", 240, 160, 3, CRS, transform, "uint8") as image:
+        image.write((noise + np.reshape(colour, (3, 1, 1))).astype(np.uint8))
+    return path
+
+
+def drive(scenario, *paths, **options):
+    async def run():
+        async with Passable(paths, **options).run_test(size=(80, 24), notifications=True) as pilot:
+            await scenario(pilot)
+
+    asyncio.run(run())
+
+
+def text_of(pilot):
+    """The screen as a terminal without colour would show it."""
+    return "\n".join(strip.text for strip in pilot.app.screen._compositor.render_strips())
+
+
+def map_text(pilot):
+    view = pilot.app.screen.view
+    return "\n".join(view.render_line(row).text for row in range(view.camera.rows))
+
+
+async def see(pilot, text):
+    deadline = time.monotonic() + 20
+    while text not in text_of(pilot):
+        assert time.monotonic() < deadline, f"{text!r} is not on the screen:\n{text_of(pilot)}"
+        await pilot.pause(0.01)
+
+
+async def type_points(pilot, *points):
+    assert isinstance(pilot.app.screen, MapScreen)
+    road_map = pilot.app.screen.road_map
+    await pilot.press("t")
+    for point in points:
+        pilot.app.focused.value = "{:.6f} {:.6f}".format(*road_map.lat_lon(*point))
+        await pilot.press("enter")
