@@ -81,7 +81,7 @@ class Tally:
             self.ratios[f"{kind}_iou"] += (truth & guess).sum(), (truth | guess).sum()
 
     def scores(self) -> dict[str, float]:
-        scores = {name: np.mean(values) for name, values in self.per_chip.items()}
+        scores = {name: float(np.mean(values)) for name, values in self.per_chip.items()}
         scores |= {name: part / whole for name, (part, whole) in self.ratios.items() if whole}
         if self.match.truth_m:
             scores |= {"centre_line_f1": self.match.f1, "road_km": self.match.proposal_m / 1000}

@@ -52,7 +52,8 @@ class Muon(torch.optim.AdamW):
 
 def make_optimizer(network: nn.Module, config: Training, *, bf16: bool) -> torch.optim.Optimizer:
     """Hidden kernels decay; biases, norms and the two output layers do not."""
-    kernels, rest = [], []
+    kernels: list[nn.Parameter] = []
+    rest: list[nn.Parameter] = []
     for name, weight in network.named_parameters():
         hidden = weight.ndim > 1 and not name.startswith(("fine.", "coarse."))
         (kernels if hidden else rest).append(weight)

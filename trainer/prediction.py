@@ -65,7 +65,7 @@ def _with_flips(model: Model) -> Model:
     def predict(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         answers = [
             [
-                np.flip(out, [axis + 1 for axis in axes])
+                np.flip(out, tuple(axis + 1 for axis in axes))
                 for out in model.predict(np.flip(pixels, axes).copy())
             ]
             for axes in mirrors

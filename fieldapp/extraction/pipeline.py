@@ -34,7 +34,7 @@ def extract(
     area = None if job.area is None else shapely.box(*job.area).segmentize(0.05)
     if job.imagery is None:
         assert job.roads is not None
-        known, crs = read_known_roads(job.roads, old and old.crs, area)
+        known, crs = read_known_roads(job.roads, old.crs if old else None, area)
         outcome = _settle(RoadMap(crs, join(known, old.roads) if old else known), old, dated=False)
         save_map(outcome.road_map, job.output)
         return outcome

@@ -44,7 +44,7 @@ def merge_junctions(lines: np.ndarray, within: float) -> np.ndarray:
     inner = (degree.min(axis=1) > 2) & (shapely.length(lines) < within)
     cluster = clusters(nodes[inner], len(places))
     centres = np.stack([np.bincount(cluster, axis) for axis in places.T], axis=1)
-    centres /= np.bincount(cluster)[:, None]
+    centres = centres / np.bincount(cluster)[:, None]
     # A long chain of close junctions is a street with many turnings, and must keep its length.
     sprawl = np.bincount(cluster, np.hypot(*(places - centres[cluster]).T) > within) > 0
     places = np.where(sprawl[cluster, None], places, centres[cluster])

@@ -71,7 +71,8 @@ def staged_scenes(recipe: Recipe, data: Path, count: int = 60) -> Iterator[Stret
         rng = np.random.default_rng(0)
         for pick, stage in zip(rng.permutation(len(roads))[:count], cycle(_STAGES), strict=False):
             options = textures[{"mud": "debris", "rubble": "destroyed"}.get(stage, "water")]
-            yield _stage(*roads[pick], stage, options[rng.integers(len(options))], rng)
+            chip, road = roads[pick]
+            yield _stage(chip, road, stage, options[rng.integers(len(options))], rng)
 
 
 def _textures(chips: list[Chip], kind: str) -> list[Chip]:
