@@ -2,6 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import numpy as np
+
+
+@dataclass(frozen=True)
+class FinishedBlock:
+    """A first look at a square of ground. Its roads are not yet judged, so they may be blocked."""
+
+    crs: str
+    bounds: tuple[float, float, float, float]  # west, south, east, north in metres
+    road: "np.ndarray"  # a mask over the bounds, north up
 
 
 @dataclass(frozen=True)
@@ -9,6 +22,7 @@ class Progress:
     stage: str
     done: int
     total: int
+    block: FinishedBlock | None = None
 
 
 # May raise Cancelled to stop the job.

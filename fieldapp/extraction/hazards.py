@@ -28,14 +28,16 @@ def find_hazards(
                 block, "date"
             )
 
-        polygons, times = _outlines(survey, dated_mask, on_progress)
+        polygons, dates = _outlines(survey, dated_mask, on_progress)
+        times = np.array(survey.latest_times, object)[dates - 1]
         tables.append(Table.of(roadmap.HAZARDS, polygons, kind=kind, observed_at=times))
     hazards = Table.join(tables)
     return hazards.take(shapely.area(hazards.geometry) >= _SMALLEST_M2)
 
 
 def find_coverage(survey: Survey) -> Table:
-    polygons, times = _outlines(survey, lambda block: survey.window(block, "date"), ignore_progress)
+    polygons, dates = _outlines(survey, lambda block: survey.window(block, "date"), ignore_progress)
+    times = np.array(survey.times, object)[dates - 1]
     return Table.of(roadmap.COVERAGE, polygons, observed_at=times)
 
 
@@ -70,7 +72,7 @@ def clip(table: Table, cutters: np.ndarray, operation: Callable = shapely.differ
 def _outlines(
     survey: Survey, dates_of: Callable[[Block], np.ndarray], on_progress: OnProgress
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Polygons around the cells of each date but 0, joined across blocks, and their times."""
+    """Polygons around the cells of each date but 0, joined across blocks, and their dates."""
     cells = survey.block_px // COARSE_STRIDE
 
     def outline(block: Block) -> list[tuple[shapely.Polygon, float]]:
@@ -85,12 +87,12 @@ def _outlines(
     found = [
         item for items in survey.map(outline, "Outlining hazards", on_progress) for item in items
     ]
-    polygons, times = [np.empty(0, object)], []
+    polygons, dates = [np.empty(0, object)], []
     for date in {date for _, date in found}:
         joined = shapely.disjoint_subset_union_all([shape for shape, d in found if d == date])
         polygons.append(shapely.simplify(shapely.get_parts(joined), 0.75))
-        times += [survey.times[int(date) - 1]] * len(polygons[-1])
+        dates += [date] * len(polygons[-1])
     on_ground = shapely.transform(
         np.concatenate(polygons), lambda xy: survey.to_ground(xy * COARSE_STRIDE)
     )
-    return on_ground, np.array(times, object)
+    return on_ground, np.array(dates, int)

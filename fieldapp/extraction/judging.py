@@ -86,7 +86,9 @@ def judge(roads: Table, evidence: Evidence) -> Table:
     pieces, first = steps.cut(finding, seen.date)
     finding = finding[first]
     finding[_between_floods(pieces, np.isin(finding, _HIDDEN), evidence)] = Finding.BETWEEN_FLOODS
-    times = np.array(["", *evidence.after.times], object)[seen.date[first]]
+    after = evidence.after
+    times = np.array([["", *after.times], ["", *after.latest_times]], object)
+    times = times[(_STATUS[finding] == BLOCKED).astype(int), seen.date[first]]
     return roads.take(steps.line[first]).set(
         pieces, status=_STATUS[finding], reason=_REASON[finding], observed_at=times
     )

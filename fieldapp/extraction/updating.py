@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 from fieldapp.extraction.hazards import clip
 from fieldapp.extraction.joining import SAME_ROAD_M
+from fieldapp.extraction.judging import VERDICTS, Finding
 from fieldapp.extraction.stations import Stations
 from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN, RoadMap
 from fieldapp.maps.table import Table
@@ -38,12 +39,13 @@ def update_roads(judged: Table, old: Table, *, dated: bool) -> Update:
     new, new_time = judged["status"][steps.line], judged["observed_at"][steps.line]
     was, was_time = old["status"][row], old["observed_at"][row]
     newer, older = dated & (new_time > was_time), dated & (new_time < was_time)
+    blind = (judged["reason"] == VERDICTS[Finding.NO_IMAGERY][1])[steps.line]
 
     unclear = (was == BLOCKED) & (new != BLOCKED) | (was == SUSPECT) & (new == OPEN)
-    stands = (new_time == "") | older  # 1
+    stands = blind | older | (new_time == "") & (new == OPEN) & (was == OPEN)  # 1
     stands |= unclear & ~(newer & (new == OPEN)) | (was == SUSPECT) & (new == UNSEEN)  # 2, 3
     # A newly found road inherits a blockage that it touches, but never another road's all-clear.
-    stands &= matched & ((was == BLOCKED) | (apart_m < 1.5) | (new_time == ""))
+    stands &= matched & ((was == BLOCKED) | (apart_m < 1.5) | blind)
     closed = matched & ~stands & (new == BLOCKED) & (was != BLOCKED)
     reopened = matched & ~stands & (was == BLOCKED) & (new == OPEN)
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,7 +16,7 @@ from fieldapp.imagery.scene import Scene, day_of
 from fieldapp.imagery.view import View
 from fieldapp.inference.outputs import COARSE, COARSE_STRIDE
 from fieldapp.inference.runtimes import WORKERS, Model
-from fieldapp.progress import OnProgress, Progress
+from fieldapp.progress import FinishedBlock, OnProgress, Progress
 
 Block = tuple[int, int]  # column and row, counted east and south from the projection's origin
 Result = TypeVar("Result")
@@ -26,6 +27,8 @@ class Survey:
     """Layers are `road`, each coarse output, and `date`.
 
     `date` is 0 where there is no imagery, and otherwise counts into `times` from 1, oldest first.
+    Undated imagery has an empty time. `latest_times` has its files' own instead: it was taken no
+    later, which is the safe thing to assume of a blockage or a hazard, but not of an open road.
     """
 
     def __init__(
@@ -40,7 +43,9 @@ class Survey:
         days = sorted({day_of(raster) for raster in scene.rasters})[-255:]
         date_of_file = [max(np.searchsorted(days, day_of(r), "right"), 1) for r in scene.rasters]
         self._dates = np.array([*date_of_file, 0], np.uint8)  # a file number of -1 gives 0
-        self.times = [min(r.taken_at for r in scene.rasters if day_of(r) == day) for day in days]
+        taken = [[r.taken_at for r in scene.rasters if day_of(r) == day] for day in days]
+        self.times = [day and min(times) for day, times in zip(days, taken, strict=True)]
+        self.latest_times = [t or max(times) for t, times in zip(self.times, taken, strict=True)]
         self.dated = days[-1] != ""
 
         cells = (self.block_px // COARSE_STRIDE,) * 2
@@ -54,7 +59,12 @@ class Survey:
     def run(self, stage: str, on_progress: OnProgress) -> None:
         """Predict every block that an earlier run has not finished."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        found = self.map(self._predict, stage, on_progress)
+
+        def with_block(progress: Progress) -> None:
+            block = self._first_look(self.blocks[progress.done - 1]) if progress.done else None
+            on_progress(replace(progress, block=block))
+
+        found = self.map(self._predict, stage, with_block)
         self.blocks = [block for block, seen in zip(self.blocks, found, strict=True) if seen]
         self._done = set(self.blocks)
 
@@ -147,6 +157,14 @@ class Survey:
 
     def _open(self, block: Block) -> np.ndarray:
         return np.asarray(np.memmap(self._path(block), self._record, "r"))[0]
+
+    def _first_look(self, block: Block) -> FinishedBlock | None:
+        if not self._path(block).exists():
+            return None
+        corner = np.array(block) * self.block_px
+        bounds = self._view(corner, corner + self.block_px).box.bounds
+        road = self._open(block)["road"][::2, ::2] >= self._model.manifest.thresholds.road * 255
+        return FinishedBlock(self.crs, bounds, road)
 
     def _predict(self, block: Block) -> bool:
         """Store one block, unless it holds no imagery; say whether it does."""
