@@ -1,6 +1,6 @@
 """A map in memory. All of its geometry is in metres, in the map's own projection."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
 from pathlib import Path
@@ -41,17 +41,31 @@ ROADS: Schema = {
     "bridge": False,
     "tunnel": False,
     "level": 0,  # OpenStreetMap's `layer`: above or below the roads that it crosses
+    "report": "",  # the id of the report or import that set the status; empty in the file
 }
 HAZARDS: Schema = {
-    "kind": "water",  # or debris, cloud
-    "source": "imagery",
+    "kind": "water",  # or debris, cloud, closure
+    "source": "imagery",  # or report, import
     "observed_at": "",
     "pre_existing": False,  # water that an image from before the event shows too
 }
 OBJECTS: Schema = {
     "id": "", "class": "", "confidence": nan, "area_m2": nan, "perimeter_m": nan, "damage": "",
 }  # fmt: skip
-REPORTS: Schema = {"id": "", "status": "", "note": "", "author": "", "time": ""}
+REPORTS: Schema = {
+    "id": "",
+    "kind": "stretch",  # or area, road (a drawn one), undo
+    "status": "",
+    "note": "",
+    "author": "",
+    "time": "",  # when it was seen; ISO 8601, UTC
+    "entered_at": "",
+    "vehicle": "",  # the heaviest that got through
+    "weight_t": nan,
+    "undoes": "",  # the id of a report, or the batch of an import
+}
+IMPORTS: Schema = {"id": "", "batch": "", "kind": "water", "file": "", "time": ""}
+PLACES: Schema = {"id": "", "name": "", "kind": "", "batch": "", "file": ""}
 COVERAGE: Schema = {"observed_at": ""}  # the ground that imagery has shown
 
 
@@ -69,6 +83,16 @@ class ImageryRecord(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class Overlay:
+    """What laying reports over a map replaced, and with what, so that it can be lifted again."""
+
+    stored_roads: Table
+    stored_hazards: Table
+    roads: Table
+    hazards: Table
+
+
+@dataclass(frozen=True)
 class RoadMap:
     crs: str
     roads: Table
@@ -80,6 +104,18 @@ class RoadMap:
     before: ImageryRecord | None = None
     model: str = ""
     simulated: bool = False
+    places: Table = field(default_factory=lambda: Table.of(PLACES))
+    imports: Table = field(default_factory=lambda: Table.of(IMPORTS))  # flood and closure polygons
+    overlay: Overlay | None = None  # set where `roads` and `hazards` show reports and imports
+
+    def stored(self) -> "RoadMap":
+        """This map with the model's own roads and hazards."""
+        laid = self.overlay
+        if laid is None:
+            return self
+        if self.roads is not laid.roads or self.hazards is not laid.hazards:
+            raise ValueError("Reports cannot be lifted from changed layers: use `load_stored`.")
+        return replace(self, roads=laid.stored_roads, hazards=laid.stored_hazards, overlay=None)
 
     @cached_property
     def area(self) -> shapely.Geometry:

@@ -14,7 +14,17 @@ import shapely
 
 from fieldapp.errors import InputError
 from fieldapp.files import replacing
-from fieldapp.maps.roadmap import COVERAGE, HAZARDS, OBJECTS, REPORTS, ROADS, ImageryRecord, RoadMap
+from fieldapp.maps.roadmap import (
+    COVERAGE,
+    HAZARDS,
+    IMPORTS,
+    OBJECTS,
+    PLACES,
+    REPORTS,
+    ROADS,
+    ImageryRecord,
+    RoadMap,
+)
 from fieldapp.maps.table import Schema, Table
 
 FORMAT_VERSION = 1
@@ -24,7 +34,10 @@ LAYERS: dict[str, tuple[Schema, str]] = {
     "objects": (OBJECTS, "Polygon"),
     "coverage": (COVERAGE, "Polygon"),
     "reports": (REPORTS, "Unknown"),
+    "imports": (IMPORTS, "Polygon"),
+    "places": (PLACES, "Point"),
 }
+LOGS = ("reports", "imports", "places")  # only ever added to
 _GDAL_ERRORS = (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError)
 
 
@@ -45,6 +58,12 @@ def is_map(path: Path) -> bool:
 
 
 def load_map(path: Path) -> RoadMap:
+    """The map as it stands: reports and imported closures lie over its roads and hazards."""
+    return load_stored(path)
+
+
+def load_stored(path: Path) -> RoadMap:
+    """The layers as they are in the file, for extraction. Never route on these."""
     if not path.exists():
         raise InputError(f"There is no map at {path}. Make one with `fieldapp extract`.")
     text = _about_text(path)
@@ -74,7 +93,7 @@ def load_map(path: Path) -> RoadMap:
 
 def save_map(road_map: RoadMap, path: Path) -> None:
     """Publish the model's layers. In an existing map, reports and users' own layers stay."""
-    exists = path.exists()
+    road_map, exists = road_map.stored(), path.exists()
     if exists and not is_map(path):
         raise InputError(f"{path} is not a Passable map, so it was left alone. Pick another name.")
 
@@ -95,7 +114,7 @@ def save_map(road_map: RoadMap, path: Path) -> None:
             if exists:
                 shutil.copyfile(path, draft)
             for name, (_, shape) in LAYERS.items():
-                if name != "reports" or not exists:
+                if name not in LOGS or not exists:
                     write_layer(draft, name, getattr(road_map, name), road_map.crs, shape)
             text = np.array([msgspec.json.encode(about).decode()], object)
             pyogrio.raw.write(draft, None, [text], ["about"], layer="passable", driver="GPKG")
