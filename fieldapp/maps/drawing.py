@@ -7,12 +7,21 @@ import shapely
 from fieldapp.geometry import line_segments
 from fieldapp.imagery.view import View
 from fieldapp.maps.roadmap import OPEN, SUSPECT, UNSEEN, RoadMap
+from fieldapp.maps.styles import SPEED_STEPS_KMH
+from fieldapp.maps.table import Table
 
 # Where two roads share a pixel the higher class wins, so the worse status is the one that shows.
 # Classes 1 to 4 are open roads, from slow to fast.
-SPEED_STEPS_KMH = (25, 40, 60)
 FASTEST_CLASS, UNSEEN_CLASS, SUSPECT_CLASS, BLOCKED_CLASS = 4, 5, 6, 7
 HAZARD_KINDS = ("cloud", "water", "debris")  # classes 1 to 3
+
+
+def road_classes(roads: Table) -> np.ndarray:
+    return np.select(
+        [roads["status"] == OPEN, roads["status"] == UNSEEN, roads["status"] == SUSPECT],
+        [1 + np.digitize(roads["speed_kmh"], SPEED_STEPS_KMH), UNSEEN_CLASS, SUSPECT_CLASS],
+        BLOCKED_CLASS,  # also a status mistyped in another program
+    )
 
 
 class Drawing:
@@ -21,11 +30,7 @@ class Drawing:
     def __init__(self, road_map: RoadMap) -> None:
         self.road_map = road_map
         roads = road_map.roads
-        self.classes = np.select(
-            [roads["status"] == OPEN, roads["status"] == UNSEEN, roads["status"] == SUSPECT],
-            [1 + np.digitize(roads["speed_kmh"], SPEED_STEPS_KMH), UNSEEN_CLASS, SUSPECT_CLASS],
-            BLOCKED_CLASS,  # also a status mistyped in another program
-        )
+        self.classes = road_classes(roads)
         self.bounds = _bounds(np.concatenate([roads.geometry, road_map.coverage.geometry]))
         self._roads = shapely.STRtree(roads.geometry)
         self._hazards = shapely.STRtree(road_map.hazards.geometry)

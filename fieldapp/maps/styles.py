@@ -1,0 +1,168 @@
+"""How a map looks outside the TUI, and the styles that QGIS reads from its GeoPackage.
+
+Each status has a pattern as well as a colour, so it survives a photocopier and colour blindness.
+"""
+
+import sqlite3
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN
+
+SPEED_STEPS_KMH = (25, 40, 60)
+SPEED_COLOURS = ("#b4a7ff", "#5fe3ff", "#7dff8a", "#ffffb0")  # slow to fast
+SPEED_LABELS = (
+    f"Open, under {SPEED_STEPS_KMH[0]} km/h",
+    *(f"Open, {low} to {high} km/h" for low, high in pairwise(SPEED_STEPS_KMH)),
+    f"Open, {SPEED_STEPS_KMH[-1]} km/h or more",
+)
+STATUS_COLOURS = {OPEN: "#2fbf71", UNSEEN: "#c8c8c8", SUSPECT: "#ffb000", BLOCKED: "#d7191c"}
+HAZARD_COLOURS = {"water": "#3d8bff", "debris": "#b5651d", "cloud": "#9a9aa8", "closure": "#d7191c"}
+ROUTE_COLOUR, BLACK, WHITE = "#e020c0", "#000000", "#ffffff"
+
+STYLE_NAME = "Passable"
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One layer of a QGIS symbol. A line of markers holds the marker as `inner`."""
+
+    kind: str
+    options: Mapping[str, object]
+    inner: "_Part | None" = None
+
+
+_Rule = tuple[str, str, Sequence[_Part]]  # label, filter, symbol
+
+
+def write_styles(path: Path) -> None:
+    """Give a GeoPackage's layers their default look. Styles that users saved stay, and win.
+
+    Raises `sqlite3.Error` if the file cannot be written.
+    """
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(
+            "CREATE TABLE IF NOT EXISTS layer_styles (id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL,"
+            " f_table_catalog TEXT(256), f_table_schema TEXT(256), f_table_name TEXT(256),"
+            " f_geometry_column TEXT(256), styleName TEXT(30), styleQML TEXT, styleSLD TEXT,"
+            " useAsDefault BOOLEAN, description TEXT, owner TEXT(30), ui TEXT(30),"
+            " update_time DATETIME DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ', 'now')))"
+        )
+        database.execute(
+            "INSERT OR IGNORE INTO gpkg_contents (table_name, data_type, identifier, srs_id)"
+            " VALUES ('layer_styles', 'attributes', 'layer_styles', 0)"
+        )
+        database.execute("DELETE FROM layer_styles WHERE owner = ?", [STYLE_NAME])
+        theirs = database.execute("SELECT f_table_name FROM layer_styles WHERE useAsDefault")
+        styled = {layer for (layer,) in theirs}
+        layers = database.execute("SELECT table_name, column_name FROM gpkg_geometry_columns")
+        styles = _styles()
+        database.executemany(
+            "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name,"
+            " f_geometry_column, styleName, styleQML, styleSLD, useAsDefault, owner)"
+            " VALUES ('', '', ?, ?, ?, ?, '', ?, ?)",
+            [
+                (layer, column, STYLE_NAME, styles[layer], layer not in styled, STYLE_NAME)
+                for layer, column in layers.fetchall()
+                if layer in styles
+            ],
+        )
+
+
+def _styles() -> dict[str, str]:
+    hatches = {"water": "horizontal", "debris": "dense6", "cloud": "b_diagonal"}
+    hazards = [
+        (
+            kind.capitalize(),
+            f"\"kind\" = '{kind}'",
+            [_fill(colour, hatches.get(kind, "diagonal_x"))],
+        )
+        for kind, colour in HAZARD_COLOURS.items()
+    ]
+    objects = [
+        ("Destroyed", "\"damage\" = 'destroyed'", [_fill(STATUS_COLOURS[BLOCKED], "solid")]),
+        ("Damaged", "\"damage\" = 'damaged'", [_fill(STATUS_COLOURS[SUSPECT], "dense4")]),
+        ("Other", "ELSE", [_fill("#666666", "no")]),
+    ]
+    # QGIS opens a layer of mixed shapes once for each kind. A fill cannot show on a point, but a
+    # marker shows on all three.
+    signs = {BLOCKED: "cross_fill", SUSPECT: "triangle", OPEN: "circle"}
+    reports = [
+        (f"Reported {status}", f"\"status\" = '{status}'", [_marker(sign, STATUS_COLOURS[status])])
+        for status, sign in signs.items()
+    ]
+    return {
+        "roads": _qml("line", _road_rules()),
+        "hazards": _qml("fill", [*hazards, ("Other", "ELSE", [_fill(BLACK, "cross")])]),
+        "objects": _qml("fill", objects),
+        "coverage": _qml("fill", [("Imagery", "", [_fill("#888888", "no")])]),
+        "reports": _qml("marker", reports),
+        "places": _qml("marker", [("Place", "", [_marker("diamond", WHITE)])]),
+    }
+
+
+def _road_rules() -> list[_Rule]:
+    casing = _line(BLACK, 1.1)
+    speed = 'coalesce("speed_kmh", 0)'
+    steps = (
+        f"{speed} < {SPEED_STEPS_KMH[0]}",
+        *(f"{speed} >= {low} AND {speed} < {high}" for low, high in pairwise(SPEED_STEPS_KMH)),
+        f"{speed} >= {SPEED_STEPS_KMH[-1]}",
+    )
+    crosses = _Part("MarkerLine", {"interval": 3, "rotate": 1}, _marker("cross2", BLACK))
+    return [
+        *(
+            (label, f"\"status\" = '{OPEN}' AND {step}", [casing, _line(colour, 0.7)])
+            for label, step, colour in zip(SPEED_LABELS, steps, SPEED_COLOURS, strict=True)
+        ),
+        ("Unseen", f"\"status\" = '{UNSEEN}'", [casing, _line(STATUS_COLOURS[UNSEEN], 0.7, "dot")]),
+        (
+            "Suspect",
+            f"\"status\" = '{SUSPECT}'",
+            [_line(BLACK, 1.4), _line(STATUS_COLOURS[SUSPECT], 1.0, "dash")],
+        ),
+        # As in routing, a status mistyped by hand is not taken for a way through.
+        ("Blocked", "ELSE", [_line(STATUS_COLOURS[BLOCKED], 1.4), crosses]),
+    ]
+
+
+def _line(colour: str, width_mm: float, pattern: str = "solid") -> _Part:
+    options = {"line_color": colour, "line_width": width_mm, "line_style": pattern}
+    return _Part("SimpleLine", {**options, "capstyle": "flat", "joinstyle": "round"})
+
+
+def _fill(colour: str, pattern: str) -> _Part:
+    return _Part("SimpleFill", {"color": colour, "style": pattern, "outline_color": colour})
+
+
+def _marker(name: str, colour: str) -> _Part:
+    options = {"name": name, "color": colour, "size": 3}
+    return _Part("SimpleMarker", {**options, "outline_color": BLACK, "outline_width": 0.3})
+
+
+def _qml(shape: str, rules: Sequence[_Rule]) -> str:
+    """A rule-based renderer, whose later rules are drawn over the earlier. Sizes are in mm."""
+    root = Element("qgis", version="3.28.0", styleCategories="Symbology")
+    renderer = SubElement(root, "renderer-v2", type="RuleRenderer", symbollevels="0")
+    listed, symbols = SubElement(renderer, "rules", key="rules"), SubElement(renderer, "symbols")
+    for number, (label, test, parts) in enumerate(rules):
+        SubElement(
+            listed, "rule", key=f"rule{number}", symbol=str(number), label=label, filter=test
+        )
+        _symbol(symbols, str(number), shape, parts, level=number)
+    return "<!DOCTYPE qgis>" + tostring(root, "unicode")
+
+
+def _symbol(parent: Element, name: str, shape: str, parts: Sequence[_Part], level: int) -> None:
+    symbol = SubElement(parent, "symbol", name=name, type=shape, alpha="1", clip_to_extent="1")
+    for number, part in enumerate(parts):
+        layer = SubElement(symbol, "layer", {"class": part.kind, "pass": str(level)}, enabled="1")
+        options = SubElement(layer, "Option", type="Map")
+        for key, value in part.options.items():
+            SubElement(options, "Option", name=key, type="QString", value=str(value))
+        if part.inner:
+            _symbol(layer, f"@{name}@{number}", "marker", [part.inner], 0)

@@ -1,0 +1,70 @@
+import sqlite3
+from contextlib import closing
+from xml.etree import ElementTree
+
+import pyogrio
+import pyogrio.raw
+import pytest
+from routing_maps import street
+
+from fieldapp.maps.storage import load_map, save_map
+from fieldapp.maps.styles import write_styles
+
+
+@pytest.fixture
+def path(tmp_path):
+    save_map(street(), tmp_path / "map.gpkg")
+    write_styles(tmp_path / "map.gpkg")
+    return tmp_path / "map.gpkg"
+
+
+def styles(path, layer):
+    meta, _, _, columns = pyogrio.raw.read(path, layer="layer_styles")
+    rows = [dict(zip(meta["fields"], row, strict=True)) for row in zip(*columns, strict=True)]
+    return [row for row in rows if row["f_table_name"] == layer]
+
+
+def test_gdal_finds_one_default_style_for_each_layer(path):
+    write_styles(path)
+    for layer in ("roads", "hazards", "objects", "coverage", "reports"):
+        (style,) = styles(path, layer)
+        assert style["useAsDefault"]
+        assert style["f_geometry_column"] == pyogrio.read_info(path, layer)["geometry_name"]
+        root = ElementTree.fromstring(style["styleQML"])
+        names = {symbol.get("name") for symbol in root.findall("renderer-v2/symbols/symbol")}
+        assert {rule.get("symbol") for rule in root.iter("rule")} == names
+    assert len(load_map(path).roads) == 3
+
+
+@pytest.mark.parametrize(
+    ("status", "speed_kmh", "label"),
+    [
+        ("open", 24.9, "Open, under 25 km/h"),
+        ("open", 40, "Open, 40 to 60 km/h"),
+        ("open", 60, "Open, 60 km/h or more"),
+        ("suspect", 40, "Suspect"),
+        ("unseen", 40, "Unseen"),
+        ("blocked", 40, "Blocked"),
+        ("opne", 40, "Blocked"),
+    ],
+)
+def test_every_road_meets_one_rule(path, status, speed_kmh, label):
+    *rules, otherwise = ElementTree.fromstring(styles(path, "roads")[0]["styleQML"]).iter("rule")
+    query = "SELECT 1 FROM (SELECT ? AS status, ? AS speed_kmh) WHERE "
+    with closing(sqlite3.connect(":memory:")) as database:
+        met = [
+            rule.get("label")
+            for rule in rules
+            if database.execute(query + rule.get("filter"), [status, speed_kmh]).fetchone()
+        ]
+    assert (met or [otherwise.get("label")]) == [label]
+
+
+def test_a_style_that_the_user_saved_stays_the_default(path):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute(
+            "INSERT INTO layer_styles (f_table_name, styleName, useAsDefault, owner)"
+            " VALUES ('roads', 'mine', 1, '')"
+        )
+    write_styles(path)
+    assert [s["styleName"] for s in styles(path, "roads") if s["useAsDefault"]] == ["mine"]
