@@ -17,8 +17,8 @@ from fieldapp.inference.pack import Manifest, load_pack
 from fieldapp.inference.runtimes import Model, load_model
 from fieldapp.inference.survey import Survey
 from fieldapp.maps.known_roads import read_known_roads
-from fieldapp.maps.roadmap import ROADS, ImageryRecord, RoadMap, with_times
-from fieldapp.maps.storage import is_map, load_map, save_map
+from fieldapp.maps.roadmap import ROADS, UNSEEN, ImageryRecord, RoadMap, with_times
+from fieldapp.maps.storage import is_map, load_stored, save_map
 from fieldapp.maps.table import Table
 from fieldapp.progress import OnProgress, Progress, ignore_progress
 from fieldapp.projection import reproject
@@ -52,7 +52,10 @@ def extract(
     model = model or load_model(pack, job.runtime)  # type: ignore[arg-type]
 
     work = job.output.with_name(f"{job.output.name}.passable-work")
-    limit = None if area is None else reproject(area, "EPSG:4326", crs)
+    limit = None
+    if area is not None:  # only near the imagery does the projection hold
+        near = reproject(ground.envelope.buffer(100), crs, "EPSG:4326").envelope
+        limit = reproject(area & near, "EPSG:4326", crs)
     surveys = [Survey(scene, model, crs, work, limit) for scene in scenes]
     try:
         for survey, stage in zip(
@@ -70,6 +73,8 @@ def extract(
 
     base = join(known, old.roads) if old else known
     seen = observe(Surveys(*surveys), manifest.thresholds, base, on_progress)
+    if (known["status"] != UNSEEN).any():  # another Passable map: its blockages count too
+        seen = replace(seen, roads=update_roads(seen.roads, known, dated=surveys[0].dated).roads)
     seen = replace(
         seen,
         imagery=(job.imagery,),
@@ -136,7 +141,7 @@ def _existing_map(job: Job) -> RoadMap | None:
         raise InputError(
             f"{job.output} is not a Passable map, so it was left alone. Pick another name."
         )
-    return load_map(job.output)
+    return load_stored(job.output)
 
 
 def _open(record: ImageryRecord, manifest: Manifest) -> Scene:
@@ -152,8 +157,9 @@ def _ground(
         if not shapely.Point(old.xy(lat, lon)).dwithin(old.area, 1_000_000):
             raise InputError("The imagery is over 1,000 km from this map. Give -o a new name.")
     ground = scenes[0].footprint(crs)
-    if area is not None and not ground.intersects(reproject(area, "EPSG:4326", crs)):
-        west, south, east, north = reproject(ground, crs, "EPSG:4326").bounds
+    in_degrees = reproject(ground, crs, "EPSG:4326")
+    if area is not None and not area.intersects(in_degrees):
+        west, south, east, north = in_degrees.bounds
         raise InputError(
             f"--area lies outside the imagery, which covers {west:.4f},{south:.4f},{east:.4f},"
             f"{north:.4f} (west, south, east, north)."

@@ -37,7 +37,8 @@ def _changes(verb: str, stretches: Table, road_map: RoadMap) -> list[str]:
     leading = longest_first[np.unique(group[longest_first], return_index=True)[1]]
     lines = []
     for row in sorted(leading, key=lambda row: -total_m[group[row]]):
-        lat, lon = road_map.lat_lon(*stretches.geometry[row].interpolate(0.5, True).coords[0])
+        middle = stretches.geometry[row].interpolate(0.5, normalized=True)
+        lat, lon = road_map.lat_lon(middle.x, middle.y)
         name = f" of {stretches['name'][row]}" if stretches["name"][row] else ""
         lines.append(
             f"{verb}: {total_m[group[row]]:.0f} m{name} at {lat:.5f},{lon:.5f} "

@@ -51,12 +51,12 @@ class Raster:
         edge = shapely.box(0, 0, self.width, self.height).segmentize(
             max(self.width, self.height) / 8
         )
-        placed = shapely.transform(edge, lambda x, y: self.transform * (x, y), interleaved=False)
+        placed = shapely.transform(edge, lambda x, y: self.transform @ (x, y), interleaved=False)
         return reproject(placed, self.crs, crs)
 
     def middle(self, east_px: int = 0, south_px: int = 0) -> tuple[float, float]:
         """Longitude and latitude of the centre, or of a pixel beside it."""
-        point = self.transform * (self.width / 2 + east_px, self.height / 2 + south_px)
+        point = self.transform @ (self.width / 2 + east_px, self.height / 2 + south_px)
         return reproject(shapely.Point(point), self.crs, "EPSG:4326").coords[0]
 
     @property

@@ -168,9 +168,9 @@ def _warp(raster: Raster, scaling: Scaling, view: View) -> tuple[np.ndarray, np.
     ground = shapely.multipoints(view.to_ground(lattice.reshape(-1, 2)))
     x, y = shapely.get_coordinates(reproject(ground, view.crs, raster.crs)).T
     if "CS[ellipsoidal" in raster.crs and raster.crs.startswith("GEOG"):
-        middle = (raster.transform * (raster.width / 2, raster.height / 2))[0]
+        middle = (raster.transform @ (raster.width / 2, raster.height / 2))[0]
         x = (x - middle + 180) % 360 + middle - 180  # across the antimeridian
-    source = np.stack(~raster.transform * (x, y), axis=-1).reshape(lattice.shape)
+    source = np.stack(~raster.transform @ (x, y), axis=-1).reshape(lattice.shape)
 
     # File pixels to one of the view's, along the file's columns and rows.
     shrink = np.hypot(source[0, 1] - source[0, 0], source[1, 0] - source[0, 0]) / _LATTICE_PX
