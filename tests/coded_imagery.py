@@ -7,6 +7,7 @@ import numpy as np
 import rasterio
 import shapely
 from rasterio.features import rasterize
+from routing_maps import ORIGIN, at
 
 from fieldapp.extraction.job import Job
 from fieldapp.extraction.pipeline import extract
@@ -16,7 +17,6 @@ from fieldapp.inference.pack import Manifest
 from fieldapp.inference.runtimes import Model
 from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.projection import reproject
-from routing_maps import ORIGIN
 
 CRS = "EPSG:32645"
 COLOURS = {
@@ -74,7 +74,7 @@ def street(*points, kind="road", width_m=5):
 
 
 def patch(kind, west, south, east, north):
-    return shapely.box(*(ORIGIN + (west, south)), *(ORIGIN + (east, north))), kind
+    return shapely.box(*at(west, south), *at(east, north)), kind
 
 
 def paint(path, *things, bounds=(0, 0, 300, 200), resolution_m=0.5, crs=CRS, turn=0, **profile):
@@ -108,5 +108,5 @@ def mapped(*images, output=None, before=None, date=None, model=MODEL, **options)
 
 def road_at(road_map, x, y, column="status"):
     """A property of the road within 4 m of a place, or None."""
-    apart_m = shapely.distance(road_map.roads.geometry, shapely.Point(ORIGIN + (x, y)))
+    apart_m = shapely.distance(road_map.roads.geometry, shapely.Point(at(x, y)))
     return road_map.roads[column][apart_m.argmin()] if (apart_m < 4).any() else None
