@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from fieldapp.maps.roadmap import HAZARDS, ROADS, RoadMap, with_times
+from fieldapp.maps.roadmap import HAZARDS, OBJECTS, PLACES, ROADS, RoadMap, with_times
 from fieldapp.maps.table import Table
 from fieldapp.routing.router import Router
 
@@ -56,3 +56,16 @@ def street(*detours, hazards=(), simulated=False, **middle):
 def detour(north_m, **values):
     """A way round the middle of `street`, which adds twice `north_m`."""
     return road((400, 0), (400, north_m), (600, north_m), (600, 0), **values)
+
+
+def place(name, x, y, kind=""):
+    return Table.of(PLACES, [shapely.Point(at(x, y))], id=name, name=name, kind=kind)
+
+
+def places(*rows):
+    return Table.join([Table.of(PLACES), *rows])
+
+
+def buildings(*centres):
+    shapes = [shapely.Point(at(*centre)).buffer(4, cap_style="square") for centre in centres]
+    return Table.of(OBJECTS, shapes, **{"class": "building"})

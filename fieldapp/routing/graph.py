@@ -10,9 +10,9 @@ from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import breadth_first_order, connected_components, dijkstra
 
-from fieldapp.geometry import end_nodes, ranks
+from fieldapp.geometry import ranks
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,9 @@ class Way:
         parts = zip(*((way.rows, way.start, way.end) for way in ways), strict=True)
         return cls(*map(np.concatenate, parts))
 
+    def take(self, pieces: np.ndarray) -> "Way":
+        return Way(self.rows[pieces], self.start[pieces], self.end[pieces])
+
     @property
     def backward(self) -> np.ndarray:
         return self.end < self.start
@@ -55,15 +58,37 @@ class Way:
 
 
 class Graph:
-    def __init__(self, lines: np.ndarray) -> None:
-        self.ends, places = end_nodes(lines)
-        self.node_count = len(places)
+    def __init__(self, ends: np.ndarray, node_count: int) -> None:
+        """`ends` has the nodes at which each road starts and ends."""
+        self.ends, self.node_count = ends, node_count
         # Arc 2r runs along road r and arc 2r + 1 against it, which is the order of `costs.ravel()`.
         # Parallel roads stay as separate entries of the matrix, and Dijkstra tries each.
-        tails = self.ends.ravel()
-        self._arcs = np.argsort(tails, kind="stable")
-        self._heads = self.ends[:, ::-1].ravel()[self._arcs]
-        self._first = np.searchsorted(tails[self._arcs], np.arange(self.node_count + 1))
+        tails = ends.ravel()
+        every = np.arange(len(tails) + 1)
+        # Transposing a sparse matrix is a counting sort, and much quicker than `argsort`.
+        by_tail = csr_array((np.ones(len(tails), bool), tails, every), (len(tails), node_count))
+        by_tail = by_tail.tocsc()
+        self._arcs, self._first = by_tail.indices, by_tail.indptr.astype(np.int32)
+        self._heads = tails[self._arcs ^ 1].astype(np.int32)
+
+    def cut(self, rows: np.ndarray, along: np.ndarray) -> tuple["Graph", Way, np.ndarray]:
+        """A graph with a node at each of these spots: it, what its roads are, and those nodes."""
+        inside = (along > 0) & (along < 1)
+        cuts, cut = np.unique(rows[inside] + 1j * along[inside], return_inverse=True)
+        cut_rows = cuts.real.astype(int)
+        nodes = self.ends[rows, (along >= 1).astype(int)]
+        nodes[inside] = self.node_count + cut
+
+        def split(firsts: np.ndarray, middles: np.ndarray, lasts: np.ndarray) -> list[np.ndarray]:
+            return [np.insert(firsts, cut_rows + 1, middles), np.insert(lasts, cut_rows, middles)]
+
+        count = len(self.ends)
+        ends = split(self.ends[:, 0], self.node_count + np.arange(len(cuts)), self.ends[:, 1])
+        parts = Way(
+            np.insert(np.arange(count), cut_rows, cut_rows),
+            *split(np.zeros(count), cuts.imag, np.ones(count)),
+        )
+        return Graph(np.stack(ends, axis=1), self.node_count + len(cuts)), parts, nodes
 
     def pieces(self, rows: np.ndarray) -> np.ndarray:
         """A number for each node, shared by those that these roads join in either direction."""
@@ -81,7 +106,7 @@ class Graph:
         return Way.join(legs)
 
     def leg(self, costs: np.ndarray, start: Spot, goal: Spot) -> Way | None:
-        totals, previous = self._search(costs, start)
+        totals, previous = self.search(costs, *self._exits(costs, start))
         direct = Way.on(start.row, start.along, goal.along)
         direct_cost = direct.cost(costs) if start.row == goal.row else np.inf
         arrivals = [Way.on(goal.row, side, goal.along) for side in (0, 1)]
@@ -100,33 +125,60 @@ class Graph:
             if self.ends[start.row, end] == nodes[0]  # both, on a ring
         ]
         leaving = min(exits, key=lambda way: way.cost(costs))
-        return Way.join([leaving, self._through(costs, np.array(nodes)), arrivals[side]])
+        through = whole_roads(self.arcs(costs, np.array(nodes[:-1], int), np.array(nodes[1:], int)))
+        return Way.join([leaving, through, arrivals[side]])
 
     def reached(self, costs: np.ndarray, start: Spot) -> np.ndarray:
         """Which roads can be travelled from end to end, setting out from `start`."""
-        totals, _ = self._search(costs, start)
-        return np.isfinite(totals[self.ends] + costs).any(axis=1)
+        nodes, exits = self._exits(costs, start)
+        reached = self.spread(costs, nodes[np.isfinite(exits)])
+        return (reached[self.ends] & np.isfinite(costs)).any(axis=1)
 
-    def _search(self, costs: np.ndarray, start: Spot) -> tuple[np.ndarray, np.ndarray]:
-        """Dijkstra from one extra node, which stands for `start` and leads to its road's ends."""
-        exits = [Way.on(start.row, start.along, side).cost(costs) for side in (0, 1)]
-        matrix = csr_array(
-            (
-                np.append(costs.ravel()[self._arcs], exits),
-                np.append(self._heads, self.ends[start.row]).astype(np.int32),
-                np.append(self._first, len(self._arcs) + 2).astype(np.int32),
-            ),
-            (self.node_count + 1,) * 2,
-        )
-        return dijkstra(matrix, indices=self.node_count, return_predecessors=True)
+    def spread(self, costs: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        """Which nodes can be reached from any of these, at whatever cost."""
+        matrix = self._matrix(costs, sources, np.zeros(len(sources)))
+        matrix.indices[np.isinf(matrix.data)] = self.node_count  # closed arcs lead nowhere new
+        reached = np.zeros(self.node_count + 1, bool)
+        reached[breadth_first_order(matrix, self.node_count, return_predecessors=False)] = True
+        return reached[:-1]
 
-    def _through(self, costs: np.ndarray, nodes: np.ndarray) -> Way:
-        """The cheapest of the roads that lead from each node to the next."""
-        tails, heads = nodes[:-1], nodes[1:]
+    def search(
+        self, costs: np.ndarray, sources: np.ndarray, head_starts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's least cost from any source, and the node before it.
+
+        The search starts from one extra node, numbered `node_count`, that leads to the sources.
+        """
+        matrix = self._matrix(costs, sources, head_starts)
+        totals, previous = dijkstra(matrix, indices=self.node_count, return_predecessors=True)
+        return totals[:-1], previous[:-1]
+
+    def arcs(self, costs: np.ndarray, tails: np.ndarray, heads: np.ndarray) -> np.ndarray:
+        """The cheapest of the arcs from each tail to its head."""
         counts = self._first[tails + 1] - self._first[tails]
         step = np.repeat(np.arange(len(tails)), counts)
         entries = self._first[tails][step] + ranks(counts)
-        arcs = self._arcs[entries]
-        cost = np.where(self._heads[entries] == heads[step], costs.ravel()[arcs], np.inf)
-        rows, backward = np.divmod(arcs[np.lexsort((cost, step))[np.cumsum(counts) - counts]], 2)
-        return Way(rows, backward.astype(float), 1.0 - backward)
+        right = self._heads[entries] == heads[step]
+        arcs, step = self._arcs[entries[right]], step[right]
+        firsts = np.flatnonzero(np.diff(step, prepend=-1))
+        return arcs[np.lexsort((costs.ravel()[arcs], step))[firsts]]
+
+    def _exits(self, costs: np.ndarray, start: Spot) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of a spot's road, and the cost of getting to each."""
+        exits = [Way.on(start.row, start.along, side).cost(costs) for side in (0, 1)]
+        return self.ends[start.row], np.array(exits)
+
+    def _matrix(self, costs: np.ndarray, sources: np.ndarray, head_starts: np.ndarray) -> csr_array:
+        return csr_array(
+            (
+                np.append(costs.ravel()[self._arcs], head_starts),
+                np.append(self._heads, sources.astype(np.int32)),
+                np.append(self._first, np.int32(len(self._arcs) + len(sources))),
+            ),
+            (self.node_count + 1,) * 2,
+        )
+
+
+def whole_roads(arcs: np.ndarray) -> Way:
+    rows, backward = np.divmod(arcs, 2)
+    return Way(rows, backward.astype(float), 1.0 - backward)

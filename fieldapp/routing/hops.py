@@ -33,6 +33,12 @@ class Obstacles:
     def in_hazard(self, point: XY) -> bool:
         return len(self._hazards.query(shapely.Point(point), "intersects")) > 0
 
+    def in_hazards(self, points: np.ndarray) -> np.ndarray:
+        """`in_hazard` for many Shapely points at once."""
+        inside = np.zeros(len(points), bool)
+        inside[shapely.STRtree(points).query(self._hazards.geometries, "intersects")[1]] = True
+        return inside
+
     def clear(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         """Whether each straight line is free of obstacles."""
         steps = ends - starts
@@ -62,7 +68,6 @@ class Joiner:
     def __init__(self, network: Network, hazards: Table) -> None:
         self._network = network
         self._lines = network.roads.geometry
-        self._tree = shapely.STRtree(self._lines)
         self.obstacles = Obstacles(hazards, self._lines[network.blocked])
 
         ends, usable = network.graph.ends, network.usable
@@ -71,7 +76,7 @@ class Joiner:
         length_m = np.bincount(self._piece, network.length_m * usable, len(node_piece))
         real = length_m >= STUB_M
         real[node_piece[ends[network.blocked]]] = True  # what a blockage cuts off stays cut off
-        self._real = usable & real[self._piece]
+        self.real = usable & real[self._piece]
 
     def join(self, points: Sequence[XY]) -> list[Spot | None]:
         """The spot at the end of each point's hop, or None where it has no clear hop."""
@@ -91,17 +96,20 @@ class Joiner:
         return self.spot_on(int(row), point)
 
     def spot_on(self, row: int, point: XY) -> Spot:
-        length_m = self._network.length_m[row]
-        along_m = self._lines[row].project(shapely.Point(point))
-        if min(along_m, length_m - along_m) <= AT_END_M:
-            return Spot(row, float(along_m > length_m / 2))
-        return Spot(row, float(along_m / length_m))
+        return Spot(row, float(self.along(np.array([row]), shapely.points([point]))[0]))
+
+    def along(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The fraction of each road's length at which it is nearest to its Shapely point."""
+        length_m = self._network.length_m[rows]
+        along_m = shapely.line_locate_point(self._lines[rows], points)
+        at_end = np.minimum(along_m, length_m - along_m) <= AT_END_M
+        return np.where(at_end, along_m > length_m / 2, along_m / np.maximum(length_m, AT_END_M))
 
     def _past_stub(self, point: XY, spot: Spot) -> Spot:
-        if self._real[spot.row]:
+        if self.real[spot.row]:
             return spot
         longest_m = dist(point, self._network.place(spot)) + PAST_STUB_M
-        return self._clear_spot(point, self._real, longest_m) or spot
+        return self._clear_spot(point, self.real, longest_m) or spot
 
     def _clear_spot(self, point: XY, rows: np.ndarray, longest_m: float = inf) -> Spot | None:
         spot = self.nearest(point, rows)
@@ -138,7 +146,7 @@ class Joiner:
         return Spot(int(near[line[clear[0]]]), float(along[clear[0]])) if len(clear) else None
 
     def _within(self, point: XY, rows: np.ndarray, radius_m: float) -> np.ndarray:
-        near = np.sort(self._tree.query(shapely.Point(point), "dwithin", radius_m))
+        near = self._network.layout.within(shapely.Point(point), radius_m)
         return near[rows[near]]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import shapely
@@ -9,9 +10,10 @@ import shapely
 from fieldapp.geometry import Ruler
 from fieldapp.maps.roadmap import OPEN, SUSPECT, UNSEEN
 from fieldapp.maps.table import Table
-from fieldapp.routing.graph import Graph, Spot, Way
+from fieldapp.routing.graph import Spot, Way
+from fieldapp.routing.layout import Layout, identities
 from fieldapp.routing.results import XY, Hop, Route, Stretch
-from fieldapp.routing.vehicles import NO_BARRIER, Vehicle, among
+from fieldapp.routing.vehicles import COLUMNS, NO_BARRIER, Vehicle, among
 
 # The detour worth making to avoid a metre of doubt. It steers the choice and is never reported.
 DETOUR_S_PER_M = {SUSPECT: 2.0, UNSEEN: 0.25}
@@ -20,24 +22,46 @@ DETOUR_S_PER_M = {SUSPECT: 2.0, UNSEEN: 0.25}
 QUICKEST, SLOWEST, SLOWEST_IN_DOUBT = 0.85, 2.0, 3.0
 
 
+def time_range_s(time_s: Any, doubt_s: Any) -> tuple[Any, Any]:
+    """The range around an estimate, of which `doubt_s` is spent on doubtful road."""
+    return QUICKEST * time_s, SLOWEST * (time_s - doubt_s) + SLOWEST_IN_DOUBT * doubt_s
+
+
 class Network:
-    def __init__(self, roads: Table, vehicle: Vehicle) -> None:
-        self.roads = roads
-        self.graph = Graph(roads.geometry)
-        self.length_m = shapely.length(roads.geometry)
-        self.doubtful = among(roads["status"], DETOUR_S_PER_M.keys())
-        # Whatever else a map edited by hand may say, it is not taken for a way through.
-        self.blocked = ~self.doubtful & (roads["status"] != OPEN)
-        self.limits = vehicle.limits(roads)
-        self.allowed = self.limits == ""
+    def __init__(self, roads: Table, vehicle: Vehicle, earlier: "Network | None" = None) -> None:
+        """Whatever still holds is taken from `earlier`, which may be for any map and vehicle."""
+        self.roads, self.vehicle = roads, vehicle
+        if earlier and earlier.roads.geometry is roads.geometry:
+            self.layout: Layout = earlier.layout
+        else:
+            self.layout = Layout(roads.geometry, earlier.layout if earlier else None)
+        self.graph, self.length_m = self.layout.graph, self.layout.length_m
+
+        self._facts: dict[str, np.ndarray] = self._read(earlier)
+        self.doubtful, self.blocked, self.limits, self.allowed = (
+            self._facts[name] for name in ("doubtful", "blocked", "limits", "allowed")
+        )
         self.usable = self.allowed & ~self.blocked
         self.oneway = roads["oneway"] & vehicle.obeys_oneway
-
-        speed_kmh = vehicle.speeds_kmh(roads)
-        self.time_s = self.length_m * 3.6 / np.where(speed_kmh > 0, speed_kmh, 1.0)
-        detour_s_per_m = sum((roads["status"] == s) * k for s, k in DETOUR_S_PER_M.items())
-        self.preferred = self.costs(self.time_s + self.length_m * detour_s_per_m, self.usable)
+        self.time_s = self.length_m * self._facts["s_per_m"]
+        detour_s = self.length_m * self._facts["detour_s_per_m"]
+        self.preferred = self.costs(self.time_s + detour_s, self.usable)
         self.undamaged = self.costs(self.time_s, self.allowed)
+
+    def _read(self, earlier: "Network | None") -> dict[str, np.ndarray]:
+        """Reading columns of text is slow, so only the rows that have changed are read."""
+        # Cut down to the columns that are compared, so that no fact can depend on another.
+        roads = Table(self.roads.geometry, {c: self.roads[c] for c in ("status", *COLUMNS)})
+        if not earlier or earlier.vehicle != self.vehicle or not len(earlier.roads):
+            return _facts(roads, self.vehicle)
+        before = self.layout.rows_in(earlier.layout)
+        changed = before < 0
+        for name, column in roads.columns.items():
+            changed |= identities(column) != identities(earlier.roads[name])[before]
+        facts = {name: values[before] for name, values in earlier._facts.items()}
+        for name, values in _facts(roads.take(np.flatnonzero(changed)), self.vehicle).items():
+            facts[name][changed] = values
+        return facts
 
     def costs(self, per_road: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """Costs for `Graph` that keep to the roads in this mask, and to one-way rules."""
@@ -60,10 +84,7 @@ class Network:
             geometry=_joined(pieces.geometry) if len(pieces) else staying,
             distance_m=float(pieces["length_m"].sum()),
             time_s=time_s,
-            time_range_s=(
-                QUICKEST * time_s,
-                SLOWEST * (time_s - doubt_s) + SLOWEST_IN_DOUBT * doubt_s,
-            ),
+            time_range_s=time_range_s(time_s, doubt_s),
             uncertain_m=float(pieces["length_m"][in_doubt].sum()),
             doubtful=stretches(pieces, np.where(in_doubt, pieces["status"], "")),
             gates=stretches(pieces.set(reason=gates), gates),
@@ -78,11 +99,32 @@ class Network:
         roads = self.roads.take(way.rows)
         if not len(roads):
             return roads
-        ruler = Ruler(roads.geometry)
-        low, high = np.sort([way.start, way.end], axis=0) * ruler.lengths
-        lines = ruler.pieces(np.arange(len(roads)), low, high)
+        lines = self.lines(way)
         lines[way.backward] = shapely.reverse(lines[way.backward])
         return roads.set(lines, length_m=self.length_m[way.rows] * way.shares)
+
+    def lines(self, way: Way) -> np.ndarray:
+        """The parts travelled, each pointing as its road does."""
+        lines, cut = self.roads.geometry[way.rows], way.shares < 1
+        if cut.any():
+            ruler = Ruler(lines[cut])
+            low, high = np.sort([way.start[cut], way.end[cut]], axis=0) * ruler.lengths
+            lines[cut] = ruler.pieces(np.arange(len(low)), low, high)
+        return lines
+
+
+def _facts(roads: Table, vehicle: Vehicle) -> dict[str, np.ndarray]:
+    detour_s_per_m = np.sum([(roads["status"] == s) * k for s, k in DETOUR_S_PER_M.items()], axis=0)
+    limits, speed_kmh = vehicle.limits(roads), vehicle.speeds_kmh(roads)
+    return {
+        "doubtful": detour_s_per_m > 0,
+        # Whatever else a map edited by hand may say, it is not taken for a way through.
+        "blocked": (detour_s_per_m == 0) & (roads["status"] != OPEN),
+        "limits": limits,
+        "allowed": limits == "",
+        "s_per_m": 3.6 / np.where(speed_kmh > 0, speed_kmh, 1.0),
+        "detour_s_per_m": detour_s_per_m,
+    }
 
 
 def stretches(pieces: Table, labels: np.ndarray) -> tuple[Stretch, ...]:

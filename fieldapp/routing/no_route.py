@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from fieldapp.routing.graph import Spot, Way
 from fieldapp.routing.hops import Joiner, Obstacles, samples
 from fieldapp.routing.network import Network, stretches
-from fieldapp.routing.results import XY, Cause, Plan
+from fieldapp.routing.results import XY, Cause, Plan, Stretch
 
 # The best way through has the least to clear, and only then the shortest drive.
 CLEARING_S_PER_M = 1000.0
@@ -67,16 +67,24 @@ def _way_through(plan: Plan, network: Network, ends: Sequence[Spot]) -> Plan:
     if way is None:
         return plan
 
+    blocked_by, limits = obstructions(network, way)
+    causes = {
+        Cause.BLOCKED: network.blocked[way.rows],
+        Cause.VEHICLE: ~network.allowed[way.rows],
+        Cause.ONE_WAY: network.oneway[way.rows] & way.backward,
+    }
+    cause = next((cause for cause, where in causes.items() if where.any()), None)
+    return replace(plan, cause=cause, blocked_by=blocked_by, limits=limits)
+
+
+def obstructions(network: Network, way: Way) -> tuple[tuple[Stretch, ...], tuple[Stretch, ...]]:
+    """The blockages on a way, and the limits and one-way rules that it breaks."""
     pieces = network.pieces(way)
-    blocked, barred = network.blocked[way.rows], ~network.allowed[way.rows]
     wrong_way = network.oneway[way.rows] & way.backward
-    limits = np.where(wrong_way & ~barred, "one-way", network.limits[way.rows])
-    causes = {Cause.BLOCKED: blocked, Cause.VEHICLE: barred, Cause.ONE_WAY: wrong_way}
-    return replace(
-        plan,
-        cause=next((cause for cause, where in causes.items() if where.any()), None),
-        blocked_by=stretches(pieces, blocked),
-        limits=stretches(pieces.set(reason=limits), limits),
+    limits = np.where(wrong_way & network.allowed[way.rows], "one-way", network.limits[way.rows])
+    return (
+        stretches(pieces, network.blocked[way.rows]),
+        stretches(pieces.set(reason=limits), limits),
     )
 
 
@@ -94,7 +102,7 @@ def _across_gap(
         np.append(lines[side], lines[spot.row])
         for side, spot in zip((near_side, far_side), ends, strict=True)
     )
-    gap = _shortest_gap(near, far, obstacles)
+    gap = shortest_gap(near, far, obstacles)
     blockages = dict.fromkeys(
         stretch
         for leg in _blocked_exits(network, *ends)
@@ -130,7 +138,7 @@ def _closest(network: Network, joiner: Joiner, start: Spot, rows: np.ndarray, po
     return min(spots, key=lambda spot: dist(network.place(spot), point))
 
 
-def _shortest_gap(
+def shortest_gap(
     near: np.ndarray, far: np.ndarray, obstacles: Obstacles
 ) -> shapely.LineString | None:
     """The shortest clear line from one set of roads to another, among their nearest samples."""

@@ -78,7 +78,7 @@ class Cause(StrEnum):
     GAP = "gap"  # the roads do not join; see `Plan.gap`
     VEHICLE = "vehicle"  # see `Plan.limits`
     ONE_WAY = "one_way"  # see `Plan.limits`
-    IN_HAZARD = "in_hazard"  # a chosen point lies in water or debris
+    IN_HAZARD = "in_hazard"  # a chosen point lies in water, debris or a closed area
     NO_HOP = "no_hop"  # hazards or closures lie between a chosen point and every road near it
     SEPARATED = "separated"  # the roads do not join, and no gap between them is free of hazards
     NO_ROADS = "no_roads"
@@ -90,6 +90,7 @@ class Plan:
 
     points: tuple[XY, ...]  # the start, any via points, and the goal
     vehicle: str
+    vehicle_file: str = ""  # the user's file that set the vehicle, if any did
     routes: tuple[Route, ...] = ()
     # The rest is set only when there is no route.
     cause: Cause | None = None

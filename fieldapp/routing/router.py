@@ -23,28 +23,39 @@ REUSE_PENALTY = 2.5  # above COSTLIEST, so that a wholly separate way within tha
 class Router:
     """Build it once for a map and a vehicle, then plan any number of journeys."""
 
-    def __init__(self, road_map: RoadMap, vehicle: str | Vehicle = DEFAULT_VEHICLE) -> None:
+    def __init__(
+        self,
+        road_map: RoadMap,
+        vehicle: str | Vehicle = DEFAULT_VEHICLE,
+        earlier: "Router | None" = None,
+    ) -> None:
+        """`earlier` changes no answer. It saves the more time the more alike the two maps are."""
+        self.road_map = road_map
         self.vehicle = find_vehicle(vehicle) if isinstance(vehicle, str) else vehicle
-        self._network = Network(road_map.roads, self.vehicle)
-        self._joiner = Joiner(self._network, road_map.hazards)
+        self.network: Network = Network(
+            road_map.roads, self.vehicle, earlier.network if earlier else None
+        )
+        self.joiner = Joiner(self.network, road_map.hazards)
 
     def plan(self, points: Sequence[XY]) -> Plan:
         """From the first point to the last, by way of those between."""
         if len(points) < 2 or not np.isfinite(points).all():
             raise InputError("A route needs a start and a goal. Pick two points on the map.")
-        plan = Plan(tuple((float(x), float(y)) for x, y in points), self.vehicle.name)
-        network = self._network
+        plan = Plan(
+            tuple((float(x), float(y)) for x, y in points), self.vehicle.name, self.vehicle.file
+        )
+        network = self.network
         if not len(network.roads):
             return replace(plan, cause=Cause.NO_ROADS)
 
-        joined = self._joiner.join(plan.points)
+        joined = self.joiner.join(plan.points)
         spots = list(filter(None, joined))
         best = network.graph.way(network.preferred, spots) if all(joined) else None
         if best is not None:
             ways = self._choices(best, spots)
             return replace(plan, routes=self._routes(ways, spots, plan.points))
 
-        plan, spots = explain(plan, network, self._joiner, joined)
+        plan, spots = explain(plan, network, self.joiner, joined)
         if plan.closest and (way := network.graph.way(network.preferred, spots)):
             passed = (*plan.points[: plan.failed_point], plan.closest)
             plan = replace(plan, approach=self._routes([way], spots, passed)[0])
@@ -52,7 +63,7 @@ class Router:
 
     def _choices(self, best: Way, spots: Sequence[Spot]) -> list[Way]:
         """The best way, the all-open one, and others found by making used roads dearer."""
-        network, ways = self._network, [best]
+        network, ways = self.network, [best]
         if network.doubtful[best.rows].any():
             open_only = network.costs(network.time_s, network.usable & ~network.doubtful)
             if all_open := network.graph.way(open_only, spots):
@@ -69,13 +80,13 @@ class Router:
         return [best, *sorted(ways[1:], key=lambda way: way.cost(network.preferred))]
 
     def _differs(self, way: Way, other: Way) -> bool:
-        length_m = self._network.length_m[way.rows] * way.shares
+        length_m = self.network.length_m[way.rows] * way.shares
         return length_m[np.isin(way.rows, other.rows)].sum() < MOST_SHARED * length_m.sum()
 
     def _routes(
         self, ways: Sequence[Way], spots: Sequence[Spot], points: Sequence[XY]
     ) -> tuple[Route, ...]:
-        network = self._network
+        network = self.network
         hops = [
             Hop(point, network.place(spot), trips=2 if 0 < i < len(spots) - 1 else 1)
             for i, (point, spot) in enumerate(zip(points, spots, strict=True))
@@ -83,3 +94,18 @@ class Router:
         quickest = network.graph.way(network.undamaged, spots) or ways[0]
         undamaged_s = quickest.cost(network.undamaged)
         return tuple(network.route(way, spots[0], hops, undamaged_s) for way in ways)
+
+
+class Routers:
+    """Routers for a map that keeps changing, each built from the one before it."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Vehicle, Router] = {}  # in the order used
+
+    def get(self, road_map: RoadMap, vehicle: Vehicle) -> Router:
+        router = self._latest.pop(vehicle, None)
+        if router is None or router.road_map is not road_map:
+            earlier = router or next(reversed(self._latest.values()), None)
+            router = Router(road_map, vehicle, earlier)
+        self._latest[vehicle] = router
+        return router

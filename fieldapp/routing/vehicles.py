@@ -5,7 +5,7 @@ from collections.abc import Set
 from dataclasses import dataclass, replace
 from math import inf
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -27,6 +27,9 @@ UNPAVED = frozenset({
     "pebblestone", "sand", "unpaved",
 })  # fmt: skip
 WIDTH_DOUBT_M = 0.5  # a width read from imagery may be too small by a pixel
+COLUMNS = (  # all that a vehicle reads of a road
+    "speed_kmh", "surface", "width_m", "max_width_m", "max_weight_t", "road_class", "barrier",
+)  # fmt: skip
 
 Positive = Annotated[float, msgspec.Meta(gt=0)]
 
@@ -44,10 +47,14 @@ class Vehicle:
     closed_classes: frozenset[str] = frozenset()
     passes_barriers: frozenset[str] = frozenset()
     name: str = ""
+    file: str = ""  # the user's file that its settings came from, if any did
 
     def speeds_kmh(self, roads: Table) -> np.ndarray:
-        surface = np.where(among(roads["surface"], UNPAVED), self.unpaved_factor, 1.0)
-        return np.minimum(roads["speed_kmh"] * self.speed_factor * surface, self.max_speed_kmh)
+        return self.speeds_on(roads["speed_kmh"], among(roads["surface"], UNPAVED))
+
+    def speeds_on(self, road_kmh: np.ndarray, unpaved: np.ndarray) -> np.ndarray:
+        surface = np.where(unpaved, self.unpaved_factor, 1.0)
+        return np.minimum(road_kmh * self.speed_factor * surface, self.max_speed_kmh)
 
     def limits(self, roads: Table) -> np.ndarray:
         """Why this vehicle cannot use each road, or "" where it can. Unknown (NaN) is no limit."""
@@ -71,9 +78,22 @@ def among(texts: np.ndarray, wanted: Set[str | None]) -> np.ndarray:
     return np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
 
 
+def vehicles_file(map_path: Path, given: Path | None = None) -> Path | None:
+    """The user's vehicles for a map: the file given, or else the one beside the map, if any."""
+    beside = map_path.parent / BUILT_IN.name
+    return given or (beside if beside.is_file() else None)
+
+
 def load_vehicles(path: Path | None = None) -> dict[str, Vehicle]:
-    """The built-in vehicles by name; those in the user's file replace them or add to them."""
-    return _read(BUILT_IN) | (_read(path) if path else {})
+    """The built-in vehicles by name, with the changes and additions in the user's file."""
+    built_in = _read(BUILT_IN)
+    vehicles = {name: _vehicle(name, table, BUILT_IN) for name, table in built_in.items()}
+    if path:
+        for name, table in _read(path).items():
+            # Settings left out stay, so that changing a truck's speed does not let it down steps.
+            whole = built_in.get(name, {}) | table if isinstance(table, dict) else table
+            vehicles[name] = replace(_vehicle(name, whole, path), file=str(path))
+    return vehicles
 
 
 def find_vehicle(name: str, path: Path | None = None) -> Vehicle:
@@ -83,14 +103,14 @@ def find_vehicle(name: str, path: Path | None = None) -> Vehicle:
     return vehicles[name.lower()]
 
 
-def _read(path: Path) -> dict[str, Vehicle]:
+def _read(path: Path) -> dict[str, Any]:
     try:
         tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))  # Notepad may add a BOM
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot read the vehicles in {path}: {error}. Start from a copy of {BUILT_IN}."
         ) from error
-    return {name.lower(): _vehicle(name, table, path) for name, table in tables.items()}
+    return {name.lower(): table for name, table in tables.items()}
 
 
 def _vehicle(name: str, table: object, path: Path) -> Vehicle:
@@ -102,4 +122,4 @@ def _vehicle(name: str, table: object, path: Path) -> Vehicle:
     # A misspelt setting would otherwise drop a limit without a word.
     if isinstance(table, dict) and (unknown := sorted(table.keys() - vars(vehicle).keys())):
         raise InputError(f"The vehicle {name!r} in {path} has no setting {unknown[0]!r}. {remedy}")
-    return replace(vehicle, name=name.lower())
+    return replace(vehicle, name=name)

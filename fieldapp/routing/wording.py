@@ -15,7 +15,7 @@ _CAUSES = {
     " that is free of hazards",
     Cause.VEHICLE: "no way from {start} to {goal} suits this vehicle ({vehicle})",
     Cause.ONE_WAY: "one-way rules leave no way from {start} to {goal}",
-    Cause.IN_HAZARD: "{point} lies in water or debris",
+    Cause.IN_HAZARD: "{point} lies in water, debris or a closed area",
     Cause.NO_HOP: "water, debris or a closure lies between {point} and every road near it",
     Cause.NO_ROADS: "this map has no roads",
 }
@@ -24,7 +24,11 @@ _CAUSES = {
 def describe(plan: Plan, road_map: RoadMap) -> list[str]:
     """The headline, then everything else that the driver should know."""
     details = _found(plan, road_map) if plan.found else _not_found(plan, road_map)
-    return [headline(plan, road_map), *details]
+    return [headline(plan, road_map), *details, *vehicle_note(plan.vehicle, plan.vehicle_file)]
+
+
+def vehicle_note(vehicle: str, file: str) -> list[str]:
+    return [plain(f"The settings for {vehicle} come from {file}.")] if file else []
 
 
 def headline(plan: Plan, road_map: RoadMap) -> str:
@@ -42,9 +46,13 @@ def headline(plan: Plan, road_map: RoadMap) -> str:
 
 
 def summary(route: Route) -> str:
-    low, high = map(minutes, route.time_range_s)
-    spread = f" ({low} to {high})" if low != high else ""
-    return f"{route.verdict}: {distance(route.distance_m)}, {minutes(route.time_s)}{spread}"
+    time = estimate(route.time_s, route.time_range_s)
+    return f"{route.verdict}: {distance(route.distance_m)}, {time}"
+
+
+def estimate(time_s: float, time_range_s: tuple[float, float]) -> str:
+    low, high = map(minutes, time_range_s)
+    return minutes(time_s) + (f" ({low} to {high})" if low != high else "")
 
 
 def minutes(time_s: float) -> str:
@@ -76,8 +84,11 @@ def point_name(plan: Plan, index: int) -> str:
 def stretch_line(stretch: Stretch, road_map: RoadMap) -> str:
     road = f" of {stretch.name}" if stretch.name else ""
     line = f"{distance(stretch.length_m)}{road} at {position(stretch.place, road_map)}"
-    line += f": {stretch.reason}" if stretch.reason else ""
-    # Names come from other people's files: a line break or an escape code must not forge a line.
+    return plain(f"{line}: {stretch.reason}" if stretch.reason else line)
+
+
+def plain(line: str) -> str:
+    """Names come from other people's files: a line break or escape code must not forge a line."""
     return "".join(" " if c < " " or "\x7f" <= c <= "\x9f" else c for c in line)
 
 
@@ -104,7 +115,7 @@ def _doubts(route: Route, road_map: RoadMap, indent: str) -> Iterator[str]:
         yield f"{indent}Check {distance(route.uncertain_m)} of doubtful road:"
     for stretch in route.doubtful:
         yield f"{indent}  {stretch.status}, {stretch_line(stretch, road_map)}"
-    yield from _listed("Gates, barriers and fords:", route.gates, road_map, indent)
+    yield from listed("Gates, barriers and fords:", route.gates, road_map, indent)
 
 
 def _hops(plan: Plan, route: Route, count: int | None = None) -> Iterator[str]:
@@ -117,8 +128,8 @@ def _hops(plan: Plan, route: Route, count: int | None = None) -> Iterator[str]:
 
 
 def _not_found(plan: Plan, road_map: RoadMap) -> Iterator[str]:
-    yield from _listed("Blockages in the way:", plan.blocked_by, road_map)
-    yield from _listed("Limits in the way:", plan.limits, road_map)
+    yield from listed("Blockages in the way:", plan.blocked_by, road_map)
+    yield from listed("Limits in the way:", plan.limits, road_map)
     if plan.gap is not None:
         near, far = (position(end, road_map) for end in plan.gap.coords)
         yield f"Shortest gap to check: {distance(plan.gap.length)}, from {near} to {far}."
@@ -131,7 +142,7 @@ def _not_found(plan: Plan, road_map: RoadMap) -> Iterator[str]:
         yield from (f"  {line}" for line in _hops(plan, plan.approach, plan.failed_point))
 
 
-def _listed(
+def listed(
     title: str, stretches: Sequence[Stretch], road_map: RoadMap, indent: str = ""
 ) -> Iterator[str]:
     if stretches:
