@@ -102,6 +102,7 @@ class _Readings:
     water: np.ndarray
     debris: np.ndarray
     cloud: np.ndarray
+    canopy: np.ndarray
     date: np.ndarray
     road_before: np.ndarray
     river: np.ndarray  # water on both sides before the event: an unmapped bridge
@@ -127,8 +128,8 @@ def _read(steps: Stations, evidence: Evidence) -> _Readings:
         road_before = before.road(steps.across(_ASIDE_M) + back).max(axis=1)
         banks = before.sample(steps.across(_BESIDE_DECK_M) + back, ["water"])[0]
         river = (banks >= evidence.limits.water).all(axis=1)
-    water, debris, cloud = after.sample(points, ["water", "debris", "cloud"])
-    return _Readings(road, water, debris, cloud, date, road_before, river)
+    water, debris, cloud, canopy = after.sample(points, ["water", "debris", "cloud", "canopy"])
+    return _Readings(road, water, debris, cloud, canopy >= 0.5, date, road_before, river)
 
 
 def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) -> np.ndarray:
@@ -150,7 +151,10 @@ def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) ->
     clouded = seen.cloud >= np.where(visible, limits.cloud, limits.sign)
     road_before = np.maximum(seen.road_before, status == OPEN)
     gone = (seen.road < limits.missing) & ~guessed & ~tunnel & (seen.date > 0) & ~clouded
-    lost = steps.span_sum(gone, road_before >= _PLAINLY_SEEN) >= limits.missing_m
+    # Trees in leaf hide a road without closing it, unless there is a hazard among them.
+    hazard_about = steps.span_sum(gone, np.maximum(seen.water, seen.debris) >= limits.sign) > 0
+    counted = (road_before >= _PLAINLY_SEEN) & (hazard_about | ~seen.canopy)
+    lost = steps.span_sum(gone, counted) >= limits.missing_m
 
     rules = {  # the first that holds decides
         Finding.NO_IMAGERY: seen.date == 0,

@@ -217,6 +217,10 @@ def collar(pixels: np.ndarray) -> np.ndarray:
     """Solid black or white, which fills the empty part of many files that declare no mask."""
     collar = _solid(cv2.inRange(pixels, (0, 0, 0), (0, 0, 0)) > 0, 15)
     if pixels.dtype == np.uint8:
+        if collar.any():  # compression leaves a dark fringe, which would be taken for water
+            near = cv2.dilate(collar.view(np.uint8), np.ones((33, 33), np.uint8))
+            fringe = near & cv2.inRange(pixels, (0, 0, 0), (12, 12, 12))
+            collar |= _solid(fringe > 0, 3)
         collar |= _solid(cv2.inRange(pixels, (255, 255, 255), (255, 255, 255)) > 0, 41)
     return collar
 

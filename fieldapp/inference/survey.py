@@ -12,6 +12,7 @@ import shapely
 from scipy.ndimage import map_coordinates
 
 from fieldapp.files import replacing
+from fieldapp.imagery.canopy import canopy
 from fieldapp.imagery.scene import Scene, day_of
 from fieldapp.imagery.view import View
 from fieldapp.inference.outputs import COARSE, COARSE_STRIDE
@@ -24,7 +25,7 @@ _ALIGN_PX = 32  # the network's stride: a shift by a multiple of it shifts the a
 
 
 class Survey:
-    """Layers are `road`, each coarse output, and `date`.
+    """Layers are `road`, each coarse output, `canopy` and `date`.
 
     `date` is 0 where there is no imagery, and otherwise counts into `times` from 1, oldest first.
     Undated imagery has an empty time. `latest_times` has its files' own instead: it was taken no
@@ -49,7 +50,7 @@ class Survey:
         self.dated = days[-1] != ""
 
         cells = (self.block_px // COARSE_STRIDE,) * 2
-        coarse = [(name, "u1", cells) for name in (*COARSE, "date")]
+        coarse = [(name, "u1", cells) for name in (*COARSE, "canopy", "date")]
         self._record = np.dtype([("road", "u1", (self.block_px,) * 2), *coarse])
         files = [(r.path.stat().st_size, r.path.stat().st_mtime_ns) for r in scene.rasters]
         inputs = (scene, files, model.manifest, model.label, crs, self._footprint.wkb)
@@ -187,6 +188,7 @@ class Survey:
         ]
         layers = dict(zip(manifest.coarse_outputs, coarse * (dates > 0), strict=True))
         layers |= {"road": fine[manifest.fine_outputs.index("road")] * valid, "date": dates}
+        layers["canopy"] = canopy(tile.pixels, COARSE_STRIDE)
 
         record = np.zeros(1, self._record)
         core = np.stack([np.maximum(start, corner), np.minimum(stop, corner + self.block_px)])

@@ -2,7 +2,9 @@
 
 import json
 
+import numpy as np
 import pytest
+import rasterio
 import shapely
 from coded_imagery import CRS, line, mapped, paint, patch, road_at, street
 from routing_maps import plan_on
@@ -86,6 +88,13 @@ def test_a_road_that_has_gone_is_blocked(image):
     road_map = mapped(after, before=image("before", MAIN)).road_map
     assert road_at(road_map, 150, 100, "reason") == "road seen before is missing"
     assert not plan_on(road_map, *ENDS).found
+
+
+def test_a_road_now_under_trees_is_doubted_but_not_blocked(image):
+    with rasterio.open(after := image("after", MAIN), "r+") as file:
+        shade = np.random.default_rng(0).integers(20, 90, (20, 30)).repeat(4, 0).repeat(4, 1)
+        file.write(np.uint8([shade, shade + 8, shade]), window=((160, 240), (240, 360)))
+    assert road_at(mapped(after, before=image("before", MAIN)).road_map, 150, 100) == "suspect"
 
 
 def test_an_offset_image_is_aligned_and_its_new_roads_added(image):

@@ -81,8 +81,9 @@ def occlude(crop: Crop, rng: Rng) -> None:
 def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
     """Lay part of a donor's real water, debris or cloud over the crop, hiding the roads under it.
 
-    Some water is laid around the roads instead, which makes bridges and causeways of them, and
-    some is shallow, so that a road shows faintly through it and is under water all the same.
+    Some water is laid around the roads instead, which makes bridges and causeways of them. Some
+    leaves trees and roofs standing, so that a street is a muddy channel of a street's shape. Some
+    is shallow, so that a road shows faintly through it and is under water all the same.
     """
     size = len(crop.pixels)
     field = noise(size, rng.uniform(40, 160), rng, octaves=4)
@@ -98,17 +99,32 @@ def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
             over = np.clip(
                 over + (colour + rng.normal(0, 4, 3) - over[covered].mean(axis=0)), 0, 255
             )
-        if rng.random() < 0.3:
+        manner = rng.random()
+        if manner < 0.25:
             deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
             deck = cv2.dilate(deck.view(np.uint8), np.ones((rng.integers(1, 5),) * 2, np.uint8))
             fallen = noise(size, 25, rng, octaves=1) > (1 if rng.random() < 0.5 else np.inf)
             covered &= (deck == 0) | fallen
-        elif rng.random() < 0.3:
+        elif manner < 0.65:
+            covered &= _low_ground(crop, rng)
+        if manner >= 0.25 and rng.random() < 0.25:
             opacity = rng.uniform(0.75, 0.95)
     softness = rng.uniform(2, 6) if kind == "cloud" else rng.uniform(0.5, 2)
     alpha = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), softness)
     _blend(crop, over, alpha * opacity)
     _cover(crop, alpha > 0.5, kind)
+
+
+def _low_ground(crop: Crop, rng: Rng) -> np.ndarray:
+    """Streets and the smoothest ground beside them. Trees and buildings have more texture."""
+    grey = crop.pixels[..., 1].astype(np.float32)
+    texture = cv2.GaussianBlur(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 2)), (0, 0), 3)
+    street = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
+    apart_px = cv2.distanceTransform((~street).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+    verge_px = rng.uniform(2, 7) * (1 + 0.6 * noise(len(grey), 12, rng, octaves=2))
+    return (apart_px <= verge_px) | (
+        texture < np.quantile(texture[::4, ::4], rng.uniform(0.1, 0.6))
+    )
 
 
 def paste_rubble(crop: Crop, donor: Crop, rng: Rng) -> None:
