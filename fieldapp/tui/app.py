@@ -1,80 +1,139 @@
 """The TUI's entry points, and the order of its screens."""
 
+import asyncio
 import os
 import sys
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from textual import work
+from platformdirs import user_config_path
+from textual import events, work
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.worker import WorkerFailed
 
+from fieldapp.errors import InputError
 from fieldapp.extraction.job import Job
-from fieldapp.maps.drawing import Drawing
+from fieldapp.imagery.scene import open_scene
+from fieldapp.inference.pack import load_pack
+from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.maps.storage import is_map, load_map
-from fieldapp.progress import OnProgress
-from fieldapp.tui.background import wait_for_lanes
+from fieldapp.progress import OnProgress, ignore_progress
+from fieldapp.tui.background import explain, wait_for_lanes
+from fieldapp.tui.chart import Chart
+from fieldapp.tui.desk import Opened
+from fieldapp.tui.dialogs import Trouble
+from fieldapp.tui.graphics import Graphics, ask_terminal
+from fieldapp.tui.guard import Guarded
 from fieldapp.tui.job_form import JobForm
 from fieldapp.tui.map_screen import MapScreen
 from fieldapp.tui.palette import THEME, palette_for
 from fieldapp.tui.picker import Picker
-from fieldapp.tui.progress_screen import Opened, ProgressScreen
+from fieldapp.tui.preferences import Preferences
+from fieldapp.tui.progress_screen import ProgressScreen
 
 _QUIT_WAIT_S = 1.0
+_MOUNT_WAIT_S = 2.0
 
 
-class Passable(App[None]):
+class Passable(Guarded, App[None]):
     TITLE = "Passable"
     CSS_PATH = "passable.tcss"
-    ENABLE_COMMAND_PALETTE = False
+    ENABLE_COMMAND_PALETTE = False  # the map screen has its own, which shows each action's key
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
-    def __init__(self, paths: Sequence[Path] = (), demo_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        paths: Sequence[Path] = (),
+        demo_folder: Path | None = None,
+        *,
+        opened: Opened | None = None,
+        preferences: Path | None = None,
+        graphics: Graphics | None = None,
+    ) -> None:
         super().__init__()
-        self._paths, self._demo_folder = list(paths), demo_folder
+        self._paths, self._demo_folder, self._opened = list(paths), demo_folder, opened
+        self._preferences, self._graphics = Preferences(preferences), graphics
         self._folder = Path.cwd()
         self._map: MapScreen | None = None
+        self._started = False
+        self.faults: list[BaseException] = []  # errors that were not the user's
         self.register_theme(THEME)
         self.theme = THEME.name
 
     def on_mount(self) -> None:
         self.set_class(palette_for(self).coarse, "sixteen")
-        self._open(self._paths, self._demo_folder)
+        self._started = True
+        self._open(self._paths, self._demo_folder, self._opened)
+
+    async def on_event(self, event: events.Event) -> None:
+        """Hold a key until the dialog that the key before it opened can take it."""
+        deadline = time.monotonic() + _MOUNT_WAIT_S
+        while isinstance(event, events.Key) and self.screen_stack and not self.screen.is_mounted:
+            await asyncio.sleep(0.002)
+            if time.monotonic() > deadline:
+                break
+        await super().on_event(event)
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would exit with a traceback."""
+        if not self._started or not self.screen_stack:
+            return super()._handle_exception(error)
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        # A fault in painting comes again with every frame, and must not keep its dialog open.
+        repeated = any(repr(cause) == repr(fault) for fault in self.faults[-1:])
+        if not isinstance(cause, InputError | OSError):
+            self.faults = [*self.faults[-9:], cause]
+        if isinstance(error, WorkerFailed) or not repeated:
+            self.call_later(self._tell, explain(cause))
+        return None
+
+    def _tell(self, text: str) -> None:
+        if not isinstance(self.screen, Trouble):
+            self.push_screen(Trouble(text))
 
     def action_open(self) -> None:
-        self._open([], None)
+        self._open([], None, None)
 
     @work
-    async def _open(self, paths: list[Path], demo_folder: Path | None) -> None:
+    async def _open(
+        self, paths: list[Path], demo_folder: Path | None, opened: Opened | None
+    ) -> None:
         """Ask until there is a map to show, or the user goes back to the one already open."""
-        opened = None
         if demo_folder is not None:
             job = partial(_demo, demo_folder)
             hint = "The town and its flood are simulated. The model that reads them is real."
-            opened = await self.push_screen_wait(ProgressScreen("Demo: a flooded town", job, hint))
+            images = ImageryRecord.of(demo_folder)
+            screen = ProgressScreen("Demo: a flooded town", job, hint, images)
+            opened = await self.push_screen_wait(screen)
         elif paths:
             opened = await self._from(paths)
         while opened is None:
-            picker = Picker(self._folder, can_go_back=self._map is not None)
+            recent = self._preferences.kept.recent
+            picker = Picker(self._folder, recent=recent, can_go_back=self._map is not None)
             path = await self.push_screen_wait(picker)
             if path is None:
                 return
             self._folder = picker.folder
             opened = await self._from([path])
-        previous, self._map = self._map, MapScreen(opened)
+        if demo_folder is None:
+            self._preferences.opened(opened.path)
+        previous, self._map = self._map, MapScreen(opened, self._preferences, self._graphics)
         await (self.switch_screen if previous else self.push_screen)(self._map)
 
     async def _from(self, paths: list[Path]) -> Opened | None:
-        # A missing or damaged map should say so, not be offered for extraction.
-        if len(paths) == 1 and (paths[0].suffix.lower() == ".gpkg" or is_map(paths[0])):
+        if _names_a_map(paths):
             load = partial(_load, paths[0])
             return await self.push_screen_wait(ProgressScreen(f"Opening {paths[0].name}", load))
         job = None
         while job := await self.push_screen_wait(JobForm(paths, job)):
             hint = "If you stop, the finished parts are kept, and the next run carries on."
-            screen = ProgressScreen(f"Making {job.output.name}", partial(_extract, job), hint)
+            screen = ProgressScreen(
+                f"Making {job.output.name}", partial(_extract, job), hint, job.imagery
+            )
             if opened := await self.push_screen_wait(screen):
                 return opened
         return None
@@ -82,14 +141,34 @@ class Passable(App[None]):
 
 def run_tui(paths: list[Path]) -> int:
     """Open a map, offer to extract imagery, or with no paths show the file picker."""
-    return _run(Passable(paths))
+    if _names_a_map(paths):
+        return _run(opened=_load(paths[0], ignore_progress))
+    if paths:
+        _check_imagery(paths)
+    return _run(paths=paths)
 
 
 def run_demo_tui(folder: Path) -> int:
-    return _run(Passable(demo_folder=folder))
+    return _run(demo_folder=folder)
 
 
-def _run(app: Passable) -> int:
+def _names_a_map(paths: list[Path]) -> bool:
+    """A missing or damaged map should say so, not be offered for extraction."""
+    return len(paths) == 1 and (paths[0].suffix.lower() == ".gpkg" or is_map(paths[0]))
+
+
+def _check_imagery(paths: list[Path]) -> None:
+    manifest = load_pack(None).manifest
+    try:
+        open_scene(ImageryRecord.of(*paths), manifest.scaling, manifest.coarsest_m)
+    except InputError as error:
+        if "--crs" not in str(error) or not sys.stdin.isatty():  # the form can supply that
+            raise
+
+
+def _run(**what: Any) -> int:
+    preferences = user_config_path("passable", appauthor=False) / "tui.json"
+    app = Passable(**what, preferences=preferences, graphics=ask_terminal())
     app.run()
     code = app.return_code or 0
     if not wait_for_lanes(_QUIT_WAIT_S):
@@ -101,7 +180,7 @@ def _run(app: Passable) -> int:
 
 
 def _load(path: Path, _: OnProgress) -> Opened:
-    return Opened(path, Drawing(load_map(path)))
+    return Opened(path, Chart(load_map(path)))
 
 
 def _extract(job: Job, on_progress: OnProgress) -> Opened:
@@ -111,11 +190,11 @@ def _extract(job: Job, on_progress: OnProgress) -> Opened:
 
     outcome = extract(job, on_progress)
     notes = (*summarise(outcome), f"Saved as {job.output.absolute()}")
-    return Opened(job.output, Drawing(outcome.road_map), notes)
+    return Opened(job.output, Chart(outcome.road_map), notes)
 
 
 def _demo(folder: Path, on_progress: OnProgress) -> Opened:
     from fieldapp.demo.run import run_demo
 
     demo = run_demo(folder, on_progress)
-    return Opened(demo.path, Drawing(demo.road_map), start=demo.start, goal=demo.goal)
+    return Opened(demo.path, Chart(demo.road_map), start=demo.start, goal=demo.goal)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
 from fieldapp.errors import InputError
 from fieldapp.imagery.scene import Scene, day_of, open_scene
@@ -27,7 +28,7 @@ class Picture:
 
 
 class Backdrop:
-    """One date's imagery, or several laid in order. Only `read` blocks."""
+    """One date's imagery, or several laid in order. Only `read` and `outlines` block."""
 
     def __init__(self, records: Sequence[ImageryRecord]) -> None:
         self.records = records
@@ -36,8 +37,8 @@ class Backdrop:
         self._scenes: list[Scene] | None = None
         self._problem = ""
 
-    def read(self, view: View) -> Picture:
-        extra_x, extra_y = round(view.width * _MARGIN), round(view.height * _MARGIN)
+    def read(self, view: View, margin: float = _MARGIN) -> Picture:
+        extra_x, extra_y = round(view.width * margin), round(view.height * margin)
         west, north = view.to_ground(np.array([-extra_x, -extra_y]))
         size = (view.width + 2 * extra_x, view.height + 2 * extra_y)
         view = View(view.crs, west, north, view.resolution_m, *size)
@@ -50,6 +51,9 @@ class Backdrop:
             if part.unreadable:
                 problem = f"Part of {part.unreadable[0]} cannot be read. Copy it again."
         return Picture(view, tile, tuple(sorted(days)), problem or self._problem)
+
+    def outlines(self, crs: str) -> list[shapely.Geometry]:
+        return [outline for scene in self._open() for outline in scene.outlines(crs)]
 
     def keep(self, picture: Picture) -> None:
         self.latest = picture

@@ -4,11 +4,14 @@ Textual's own thread workers are waited for when the app ends, and a replaced on
 end beside its successor. These can be abandoned, and they skip work that nobody wants any more.
 """
 
+import asyncio
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from textual.message import Message
 from textual.message_pump import MessagePump
@@ -16,6 +19,7 @@ from textual.message_pump import MessagePump
 from fieldapp.errors import InputError
 
 _THREAD_NAME = "passable-lane"
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -62,7 +66,22 @@ class Lane:
             return job
 
 
-def explain(error: Exception) -> str:
+async def in_background(job: Callable[[], Result]) -> Result:
+    """One job that is never skipped. Its error is raised here."""
+    future: Future[Result] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(job())
+        except Exception as error:
+            future.set_exception(error)
+
+    future.set_running_or_notify_cancel()
+    threading.Thread(target=work, name=_THREAD_NAME, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+def explain(error: BaseException) -> str:
     if isinstance(error, InputError | OSError):
         return str(error)
     return f"Passable hit a fault of its own ({type(error).__name__}: {error})."

@@ -1,23 +1,36 @@
 """The lines above and below the map: what is shown, what is under the cursor, and the legend."""
 
+from collections.abc import Sequence
 from math import floor, log10
 from unicodedata import category
 
+from rich.style import Style
 from rich.text import Text
 
-from fieldapp.maps.drawing import (
-    BLOCKED_CLASS,
-    SPEED_STEPS_KMH,
-    SUSPECT_CLASS,
-    UNSEEN_CLASS,
-    Drawing,
-)
-from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN
+from fieldapp.maps.drawing import BLOCKED_CLASS, SPEED_STEPS_KMH, SUSPECT_CLASS, UNSEEN_CLASS
+from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN, RoadMap
+from fieldapp.routing.results import Stretch
+from fieldapp.routing.wording import distance
 from fieldapp.tui.backdrop import Backdrop
 from fieldapp.tui.camera import Camera, Point
-from fieldapp.tui.palette import BLACK, HAZARD_SIGNS, STATUS_SIGNS, WHITE, Palette, ink_on, style
+from fieldapp.tui.chart import Chart
+from fieldapp.tui.modes import Action
+from fieldapp.tui.palette import (
+    BLACK,
+    HAZARD_SIGNS,
+    KEY,
+    PIN,
+    PLACE_SIGN,
+    STATUS_SIGNS,
+    WHITE,
+    Layers,
+    Palette,
+    ink_on,
+    style,
+)
 
-_LONGEST_SCALE_CELLS = 16
+_LONGEST_SCALE_CELLS = 14
+_ALWAYS_IN_FOOTER = 3  # the last ones
 
 
 def status_sign(status: str, palette: Palette) -> Text:
@@ -31,23 +44,60 @@ def status_sign(status: str, palette: Palette) -> Text:
     return Text(STATUS_SIGNS[BLOCKED_CLASS], style(ink_on(palette.blocked), palette.blocked, True))
 
 
-def legend(palette: Palette, *, plain: bool) -> Text:
+def legend(chart: Chart, layers: Layers, palette: Palette) -> Text:
+    """Only the hazards that this map has are in it."""
     text = Text()
     for status in (BLOCKED, SUSPECT, UNSEEN):
         text += Text.assemble(status_sign(status, palette), f" {status} ")
-    for kind, sign in HAZARD_SIGNS.items():
-        text += Text.assemble((sign, style(palette.hazard(kind), None, True)), f" {kind} ")
+    if not layers.hazards:
+        text.append(" HAZARDS HIDDEN ", "bold")
+    for kind in chart.hazard_kinds if layers.hazards else ():
+        sign = (HAZARD_SIGNS[kind], style(palette.hazard(kind), None, True))
+        text += Text.assemble(sign, f" {kind} ")
+    line = "──" if layers.plain else "⠒⠒"
     text.append(" open ")
-    for colour, step in zip(palette.speeds, (*SPEED_STEPS_KMH, " km/h"), strict=True):
-        text += Text.assemble(("──" if plain else "⠒⠒", style(colour, None, True)), str(step))
+    steps = zip(palette.speeds, (*SPEED_STEPS_KMH, " km/h"), strict=True)
+    for colour, step in steps if layers.speeds else [(palette.speeds[2], "")]:
+        text += Text.assemble((line, style(colour, None, True)), str(step))
+    if layers.places and len(chart.places):
+        text.append(f"  {PLACE_SIGN} place")
     return text
 
 
-def imagery_label(backdrop: Backdrop, *, before: bool, has_before: bool) -> Text:
+def footer(actions: Sequence[Action], width: int) -> Text:
+    """As many as fit, the earlier ones first. A click does what the key does."""
+    hints = []
+    for action in actions:
+        hint = Text.assemble((action.key, style(KEY, None, True)), f" {action.label}")
+        hint.stylize(Style(meta={"@click": f"screen.key('{action.keys.split(',')[0]}')"}))
+        hints.append(hint)
+    gap = "  " if width > 100 or len(hints) < 7 else " "
+    while len(hints) > _ALWAYS_IN_FOOTER and sum(len(h) + len(gap) for h in hints) > width + 1:
+        del hints[-_ALWAYS_IN_FOOTER - 1]
+    return Text(gap).join(hints)
+
+
+def key_hint(key: str, does: str | Text) -> Text:
+    return Text.assemble((f" {key} ", style(KEY, None, True)), " ", does)
+
+
+def pin_text(letter: str) -> Text:
+    return Text.assemble((f" {letter} ", style(BLACK, PIN, True)))
+
+
+def stretch_text(stretch: Stretch, palette: Palette) -> Text:
+    road = f" of {stretch.name}" if stretch.name else ""
+    words = f" {distance(stretch.length_m)}{road}: {stretch.reason or stretch.status}"
+    return Text.assemble(status_sign(stretch.status, palette), printable(words))
+
+
+def imagery_label(backdrop: Backdrop, layers: Layers, road_map: RoadMap) -> Text:
     """Which image is on the screen, and its date."""
     picture = backdrop.latest
     if not backdrop.records:
         when = "none in this map"
+    elif not layers.imagery:
+        when = "switched off"
     elif picture is None:
         when = "loading"
     elif not picture.days:
@@ -55,9 +105,9 @@ def imagery_label(backdrop: Backdrop, *, before: bool, has_before: bool) -> Text
     else:
         oldest, newest = (picture.days[at] or "date unknown" for at in (0, -1))
         when = oldest if oldest == newest else f"{oldest} to {newest}"
-    if before:
+    if layers.before:
         return Text(f" BEFORE image: {when}; roads as now ", style(BLACK, WHITE, True))
-    return Text.assemble(("AFTER image" if has_before else "Image", "bold"), f": {when} ")
+    return Text.assemble(("AFTER image" if road_map.before else "Image", "bold"), f": {when} ")
 
 
 def scale_bar(camera: Camera) -> Text:
@@ -69,23 +119,33 @@ def scale_bar(camera: Camera) -> Text:
     return Text(f"{label} ├{'─' * (round(length_m / camera.cell_m) - 1)}┤ N↑")
 
 
-def position(drawing: Drawing, camera: Camera, cursor: Point) -> Text:
+def position(chart: Chart, camera: Camera, cursor: Point, notation: str) -> Text:
     """The cursor's place, the hazards there, and when its road was observed."""
-    lat, lon = drawing.road_map.lat_lon(*cursor)
+    lat, lon = chart.road_map.lat_lon(*cursor)
     box = camera.cell_box(cursor)
     parts = [f"{lat:.5f}, {lon:.5f}"]
-    if (row := drawing.road_in(box)) is not None:
-        seen = drawing.road_map.roads["observed_at"][row]
-        parts.append(f"seen {seen[:10]} {seen[11:16]} UTC" if seen else "never seen")
-    return Text("  ".join(parts + drawing.hazards_in(box)))
+    if (row := chart.road_in(box)) is not None:
+        roads = chart.road_map.roads
+        if seen := roads["observed_at"][row]:
+            parts.append(f"seen {seen[:10]} {seen[11:16]} UTC")
+        else:
+            parts.append("not seen" if roads["status"][row] == UNSEEN else "date unknown")
+    return Text(printable("  ".join(parts + chart.hazards_in(box))))
 
 
-def road_under(drawing: Drawing, camera: Camera, cursor: Point, palette: Palette) -> Text:
-    row = drawing.road_in(camera.cell_box(cursor))
+def road_under(chart: Chart, camera: Camera, cursor: Point, palette: Palette) -> Text:
+    box = camera.cell_box(cursor)
+    names = chart.road_map.places["name"][chart.places_in(box)[:2]]
+    places = "".join(f"  {PLACE_SIGN} {printable(name)}" for name in names)
+    row = chart.road_in(box)
     if row is None:
-        return Text("No road under the cursor", "dim")
+        return Text(places.strip()) if places else Text("No road under the cursor", "dim")
+    return road_text(chart.road_map, row, palette) + places
+
+
+def road_text(road_map: RoadMap, row: int, palette: Palette) -> Text:
     status, reason, speed_kmh, name = (
-        drawing.road_map.roads[column][row] for column in ("status", "reason", "speed_kmh", "name")
+        road_map.roads[column][row] for column in ("status", "reason", "speed_kmh", "name")
     )
     # The speed of a road that cannot be driven would only mislead.
     speed = f"{speed_kmh:.0f} km/h" if status in (OPEN, SUSPECT, UNSEEN) else ""

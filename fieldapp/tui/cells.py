@@ -3,6 +3,7 @@
 Each layer covers those before it, and nothing ever covers a blockage.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import dist
 from typing import Any
@@ -10,38 +11,28 @@ from typing import Any
 import cv2
 import numpy as np
 import shapely
-from rich.segment import Segment
-from textual.strip import Strip
 
-from fieldapp.imagery.view import Tile
-from fieldapp.maps.drawing import (
-    BLOCKED_CLASS,
-    FASTEST_CLASS,
-    HAZARD_KINDS,
-    SUSPECT_CLASS,
-    UNSEEN_CLASS,
-    Drawing,
-    Lines,
-)
+from fieldapp.imagery.view import Tile, View
+from fieldapp.maps.drawing import BLOCKED_CLASS, FASTEST_CLASS, SUSPECT_CLASS, UNSEEN_CLASS, Lines
 from fieldapp.tui.camera import Camera, Point
+from fieldapp.tui.chart import Chart
+from fieldapp.tui.lettering import mark_places, pin
 from fieldapp.tui.palette import (
     BLACK,
     HAZARD_SIGNS,
-    PIN,
     STATUS_SIGNS,
     WHITE,
+    Layers,
     Palette,
     ink_on,
-    style,
 )
+from fieldapp.tui.rows import Cells
 
 _BRAILLE_BITS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]], np.uint8)
 # Indexed by the sides that a line leaves through: north 1, east 2, south 4, west 8.
 _THIN = np.array(list("─│─└││┌├─┘─┴┐┤┬┼"))
 _HEAVY = np.array(list("━┃━┗┃┃┏┣━┛━┻┓┫┳╋"))
 _DOUBLE = np.array(list("═║═╚║║╔╠═╝═╩╗╣╦╬"))
-_DOUBTS = [STATUS_SIGNS[SUSPECT_CLASS], STATUS_SIGNS[UNSEEN_CLASS]]
-_NEARBY = sorted(np.ndindex(7, 5), key=lambda at: (at[0] - 3) ** 2 + 4 * (at[1] - 2) ** 2)
 
 
 @dataclass(frozen=True)
@@ -53,79 +44,46 @@ class Overlay:
     labels: tuple[tuple[str, Point], ...] = ()
     suspect: tuple[shapely.Geometry, ...] = ()  # the route's doubtful stretches
     unseen: tuple[shapely.Geometry, ...] = ()
-
-
-@dataclass
-class Cells:
-    """Arrays of rows by columns. Colours are 0xRRGGBB."""
-
-    sign: np.ndarray
-    ink: np.ndarray
-    paper: np.ndarray
-    bold: np.ndarray
-    reserved: np.ndarray  # blockages and labels, which nothing may cover
-
-    def put(self, where: Any, sign: Any, ink: Any, paper: Any, bold: bool) -> None:
-        self.sign[where], self.ink[where], self.paper[where] = sign, ink, paper
-        self.bold[where] = bold
-
-    def strip(self, row: int, cursor: tuple[int, int]) -> Strip:
-        signs, ink, paper, bold = (
-            layer[row].tolist() for layer in (self.sign, self.ink, self.paper, self.bold)
-        )
-        column = cursor[0]
-        if row == cursor[1]:
-            # Brackets leave the sign under the cursor readable, and need no colour.
-            for at, sign in ((column - 1, "["), (column, None), (column + 1, "]")):
-                if not 0 <= at < len(signs):
-                    continue
-                if self.reserved[row, at]:
-                    if sign is None:
-                        ink[at], paper[at] = paper[at], ink[at]
-                else:
-                    signs[at] = sign or signs[at].replace("▀", "+").replace(" ", "+")
-                    ink[at], paper[at], bold[at] = BLACK, WHITE, True
-        return Strip(list(map(Segment, signs, map(style, ink, paper, bold))), len(signs))
+    sketch: tuple[shapely.Geometry, ...] = ()  # an area or a road that is being drawn
+    bands: tuple[Lines, ...] = ()  # the roads within reach, nearest band first
 
 
 def compose(
-    drawing: Drawing,
+    chart: Chart,
     camera: Camera,
     picture: Tile | None,
     overlay: Overlay,
     palette: Palette,
-    *,
-    plain: bool,
-    hazards: bool,
+    layers: Layers,
 ) -> Cells:
-    """`picture` is on `camera.view(1)`. `plain` avoids glyphs that old consoles lack."""
-    view = camera.view(1)
-    kinds = drawing.hazards(view) if hazards else np.zeros((view.height, view.width), np.uint8)
-    pixels = _ground(picture, kinds, palette)
-    cells = _half_blocks(pixels)
-    behind = (pixels[::2] + pixels[1::2]) * (0.0 if palette.coarse else 0.5)
+    """`picture` is on `camera.view(1)`."""
+    plain = layers.plain
+    pixels, kinds = ground(chart, camera.view(1), picture, palette, layers)
+    cells, behind = _half_blocks(pixels), _behind(pixels, palette)
     _sign_hazards(cells, np.maximum(kinds[::2], kinds[1::2]), _pack(behind), palette)
 
-    dots = drawing.roads(camera.view(2))
+    dots = chart.roads(camera.view(2))
     if overlay.route is not None:  # or the road would show beside the coarser line of the route
         dots[(dots <= FASTEST_CLASS) & (_dots(camera, [overlay.route]) > 0)] = 0
     worst = _per_cell(dots)
-    roads = (worst > 0) & (worst <= FASTEST_CLASS)
-    signs = _THIN[_exits(dots > 0)] if plain else _braille(dots > 0)
-    casing = _pack(behind * 0.62)
+    signs, casing = _line_signs(dots > 0, plain), _pack(behind * 0.62)
     # Where streets are too close to tell apart they fade, or they would drown the route.
     crowded = (_dots_in_cells(dots > 0).sum(axis=(1, 3)) > 6) & (not palette.coarse)
-    faded = [_pack(0.55 * _unpack(colour)) for colour in palette.speeds]
-    inks = np.array([palette.speeds, faded])[crowded[roads].astype(int), worst[roads] - 1]
-    cells.put(roads, signs[roads], inks, casing[roads], True)
+    for mask, colour in road_colours(dots, camera.view(2), overlay, palette, layers):
+        here = _per_cell(mask)
+        inks = np.where(crowded[here], _pack(0.55 * unpack(colour)), colour)
+        cells.put(here, signs[here], inks, casing[here], True)
 
     if overlay.walks:
         walks = _per_cell(_dots(camera, overlay.walks)) > 0
         cells.put(walks, ":", palette.route, casing[walks], True)
     route = _route_cells(camera, overlay.route)
     signs = (_DOUBLE if plain else _HEAVY)[_neighbours(route)]
-    band = BLACK if palette.coarse else _pack(_unpack(palette.route) * 0.42)
+    band = BLACK if palette.coarse else _pack(unpack(palette.route) * 0.42)
     cells.put(route, signs[route], palette.route if palette.coarse else WHITE, band, True)
+
+    if overlay.sketch:
+        cells.put(_per_cell(_dots(camera, overlay.sketch)) > 0, "o", WHITE, BLACK, True)
 
     # On the route only its own doubts show, or those of side streets would pass for them.
     for number, colour, own in (
@@ -135,78 +93,125 @@ def compose(
         here = (worst == number) & ~route
         cells.put(here, STATUS_SIGNS[number], colour, casing[here], True)
         if own:
-            cells.put(_per_cell(_dots(camera, own)) > 0, STATUS_SIGNS[number], BLACK, colour, True)
+            here = _per_cell(_dots(camera, own)) > 0
+            cells.put(here, STATUS_SIGNS[number], BLACK, colour, True)
+            cells.lettered |= here
     cells.reserved = blocked = worst == BLOCKED_CLASS
     cells.put(blocked, STATUS_SIGNS[BLOCKED_CLASS], ink_on(palette.blocked), palette.blocked, True)
 
     for text, point in overlay.labels:
-        _label(cells, camera, text, point)
-    return cells
+        pin(cells, camera, text, point)
+    if layers.places:
+        mark_places(cells, camera, chart, route | (worst == SUSPECT_CLASS), names=layers.names)
+    return _for_terminal(cells, palette)
 
 
-def _ground(picture: Tile | None, kinds: np.ndarray, palette: Palette) -> np.ndarray:
-    """The dimmed imagery under the hazards' tints, two pixels to a cell."""
-    pixels = np.full((*kinds.shape, 3), _unpack(palette.empty))
+def compose_first_look(
+    picture: Tile, done: np.ndarray, roads: np.ndarray, palette: Palette, *, plain: bool
+) -> Cells:
+    """An extraction so far. `done` is on the picture's pixels, and `roads` on Braille dots."""
+    pixels = _dimmed(picture, done.shape, palette)
+    pixels[~done] *= 0.0 if palette.coarse else 0.3
+    cells, here = _half_blocks(pixels), _per_cell(roads)
+    casing = _pack(_behind(pixels, palette) * 0.62)
+    cells.put(here, _line_signs(roads, plain)[here], palette.unseen, casing[here], True)
+    return _for_terminal(cells, palette)
+
+
+def ground(
+    chart: Chart, view: View, picture: Tile | None, palette: Palette, layers: Layers
+) -> tuple[np.ndarray, np.ndarray]:
+    """The dimmed imagery under the hazards' tints, and each pixel's kind of hazard."""
+    pixels = _dimmed(picture, (view.height, view.width), palette)
+    if layers.before or not layers.hazards:  # they would hide what the ground was like
+        return pixels, np.zeros(pixels.shape[:2], np.uint8)
+    kinds = chart.hazards(view)
+    for number, kind in enumerate(() if palette.coarse else HAZARD_SIGNS, 1):
+        here, tint = kinds == number, unpack(palette.hazard(kind))
+        pixels[here] = 0.5 * tint if palette.grey_imagery else 0.55 * pixels[here] + 0.32 * tint
+    return pixels, kinds
+
+
+def road_colours(
+    roads: np.ndarray, view: View, overlay: Overlay, palette: Palette, layers: Layers
+) -> Iterator[tuple[np.ndarray, int]]:
+    """The open roads among a raster of classes, as masks and colours in the order to draw them."""
+    is_open = (roads > 0) & (roads <= FASTEST_CLASS)
+    if overlay.bands:
+        yield is_open, palette.beyond
+        for band, colour in reversed(list(zip(overlay.bands, palette.bands, strict=False))):
+            raster = np.zeros_like(roads)
+            band.draw(raster, view, 1)
+            yield raster > 0, colour
+    elif layers.speeds:
+        yield from ((roads == number, colour) for number, colour in enumerate(palette.speeds, 1))
+    else:
+        yield is_open, palette.speeds[2]
+
+
+def trace(view: View, lines: Any) -> np.ndarray:
+    raster = np.zeros((view.height, view.width), np.uint8)
+    Lines(np.array(lines, object)).draw(raster, view, 1)
+    return raster
+
+
+def _dimmed(picture: Tile | None, shape: tuple[int, ...], palette: Palette) -> np.ndarray:
+    pixels = np.full((*shape, 3), unpack(palette.empty))
     if picture is not None:
         # The curve lifts shadows as it dims highlights, so dark scenes stay legible.
         levels = 255 * palette.brightness * (np.arange(256) / 255) ** 0.8
-        pixels[picture.valid] = levels[picture.pixels[picture.valid]]
+        dimmed = cv2.LUT(picture.pixels, levels.astype(np.float32))
+        np.copyto(pixels, dimmed, where=picture.valid[..., None])
     if palette.coarse:
         # Matched to 16 colours, a photograph is noise that hides the roads. Two greys are not.
         light = pixels.mean(axis=2)
         pixels[:] = 0
         if picture is not None and picture.valid.any():
             pixels[picture.valid & (light > np.quantile(light[picture.valid], 0.7))] = 0x55
-        return pixels
-    if palette.grey_imagery:
+    elif palette.grey_imagery:
         pixels[:] = pixels.mean(axis=2, keepdims=True)
-    for number, kind in enumerate(HAZARD_KINDS, 1):
-        here, tint = kinds == number, _unpack(palette.hazard(kind))
-        pixels[here] = 0.5 * tint if palette.grey_imagery else 0.55 * pixels[here] + 0.32 * tint
     return pixels
+
+
+def _behind(pixels: np.ndarray, palette: Palette) -> np.ndarray:
+    """Each cell's colour when a sign takes the place of its two pixels."""
+    return (pixels[::2] + pixels[1::2]) * (0.0 if palette.coarse else 0.5)
+
+
+def _for_terminal(cells: Cells, palette: Palette) -> Cells:
+    if palette.monochrome:
+        for colours in (cells.ink, cells.paper):
+            light = (colours >> 16) * 77 + (colours >> 8 & 0xFF) * 150 + (colours & 0xFF) * 29
+            colours[:] = (light >> 8) * 0x010101
+    return cells
 
 
 def _half_blocks(pixels: np.ndarray) -> Cells:
     packed = _pack(pixels)
     upper, lower = packed[::2], packed[1::2]
     signs = np.where(upper == lower, " ", "▀")
-    return Cells(signs, upper, lower, np.zeros(signs.shape, bool), np.zeros(signs.shape, bool))
+    return Cells(signs, upper, lower, *np.zeros((3, *signs.shape), bool))
 
 
 def _sign_hazards(cells: Cells, kinds: np.ndarray, paper: np.ndarray, palette: Palette) -> None:
     """Scatter signs thinly, so that the image shows through, but leave no patch without one."""
     rows, columns = np.indices(kinds.shape)
     scattered = (columns + 2 * rows) % 4 == 0
-    for number, kind in enumerate(HAZARD_KINDS, 1):
+    for number, kind in enumerate(HAZARD_SIGNS, 1):
         here = kinds == number
         near = cv2.dilate((here & scattered).view(np.uint8), np.ones((3, 3), np.uint8))
         here &= scattered | (near == 0)
         ink = palette.hazard(kind)
-        light = ink if palette.coarse else _pack(0.45 * _unpack(ink) + 140)
+        light = ink if palette.coarse else _pack(0.45 * unpack(ink) + 140)
         cells.put(here, HAZARD_SIGNS[kind], light, paper[here], False)
 
 
-def _label(cells: Cells, camera: Camera, text: str, point: Point) -> None:
-    """Write a one-letter label at a point, or beside it if a blockage is there."""
-    column, row = camera.cell(point)
-    if not camera.shows(column, row):
-        return
-    for right, down in _NEARBY:
-        x, y = column + right - 3, row + down - 2
-        if camera.shows(x, y) and not cells.reserved[y, x]:
-            pad = np.zeros_like(cells.reserved)
-            pad[y, max(x - 1, 0) : x + 2] = True
-            cells.put(pad & ~cells.reserved & ~np.isin(cells.sign, _DOUBTS), " ", BLACK, PIN, True)
-            cells.put((y, x), text, BLACK, PIN, True)
-            cells.reserved[y, x] = True
-            return
-
-
 def _dots(camera: Camera, lines: Any) -> np.ndarray:
-    view = camera.view(2)
-    raster = np.zeros((view.height, view.width), np.uint8)
-    Lines(np.array(lines, object)).draw(raster, view, 1)
-    return raster
+    return trace(camera.view(2), lines)
+
+
+def _line_signs(dots: np.ndarray, plain: bool) -> np.ndarray:
+    return _THIN[_exits(dots)] if plain else _braille(dots)
 
 
 def _route_cells(camera: Camera, route: shapely.Geometry | None) -> np.ndarray:
@@ -276,7 +281,7 @@ def _sides(east: np.ndarray, south: np.ndarray) -> np.ndarray:
     return sides
 
 
-def _unpack(colour: int) -> np.ndarray:
+def unpack(colour: int) -> np.ndarray:
     return np.array([colour >> 16, (colour >> 8) & 0xFF, colour & 0xFF], np.float32)
 
 

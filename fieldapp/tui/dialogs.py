@@ -1,162 +1,229 @@
-"""Small windows over the map: help, notes, a choice from a list, and typed points."""
+"""Small windows over the map: something to read, a menu, a search and a form."""
 
-from collections.abc import Sequence
-from typing import ClassVar
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
 
-from rich.table import Table
+from rich.console import RenderableType
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.screen import ModalScreen
+from textual.suggester import SuggestFromList
 from textual.widgets import Input, Label, OptionList, Static
 
 from fieldapp.errors import InputError
-from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN, RoadMap
-from fieldapp.routing.points import read_point
-from fieldapp.tui.bars import status_sign
-from fieldapp.tui.camera import Point
-from fieldapp.tui.palette import palette_for, style
+from fieldapp.tui.background import explain, in_background
+from fieldapp.tui.bars import key_hint, printable
+from fieldapp.tui.guard import Guarded
 
-_KEYS = (
-    (("arrows", "move the cursor"), ("a  b", "start, goal at the cursor")),
-    (("h j k l", "pan (or shift+arrows)"), ("enter", "set the missing point")),
-    (("+  -", "zoom in, out"), ("t", "type the points")),
-    (("f", "fit the route, the map"), ("s  c", "swap, clear the points")),
-    (("i", "image before, after"), ("v", "choose the vehicle")),
-    (("p", "plain lines, no Braille"), ("r", "next route")),
-    (("n", "notes on this map"), ("x  X", "next, previous blockage")),
-    (("o  q", "open another, quit"), ("pgdn", "scroll the route panel")),
-)
-_STATUSES = {
-    OPEN: "seen and clear; its colour is its speed",
-    BLOCKED: "never used by a route, and never hidden by zooming out",
-    SUSPECT: "some sign of damage, or a guessed link: check first",
-    UNSEEN: "under cloud or trees, or not in the image: check first",
-}
+Value = TypeVar("Value")
 
 
-class Sheet(ModalScreen[None]):
+class Dialog(Guarded, ModalScreen[Value | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "close")]
+
+    def action_close(self) -> None:
+        self.close(None)
+
+    def close(self, value: Value | None) -> None:
+        if self.is_active:  # a key held down must not close the screen behind as well
+            self.dismiss(value)
+
+
+class Notes(Dialog[None]):
     """Something to read."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape,enter,q,question_mark,n", "dismiss", show=False)
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark", "close")]
+
+    def __init__(self, heading: str, notes: Sequence[RenderableType], *, spaced: bool = True):
+        super().__init__()
+        self._heading, self._notes, self._spaced = heading, notes, spaced
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="card") as card:
+            card.border_title = Text(printable(self._heading))
+            card.border_subtitle = "↑↓ scroll, Enter to close"
+            for note in self._notes:
+                text = printable(note) if isinstance(note, str) else note
+                yield Static(text, classes="note" if self._spaced else "", markup=False)
 
     def on_click(self) -> None:
-        self.dismiss()
+        self.close(None)
 
 
-class Notes(Sheet):
-    def __init__(self, heading: str, notes: Sequence[str]) -> None:
+class Trouble(Notes):
+    def __init__(self, text: str) -> None:
+        super().__init__("That did not work", [text])
+
+
+@dataclass(frozen=True)
+class Option(Generic[Value]):
+    text: str | Text
+    value: Value
+    key: str = ""
+
+    def prompt(self, key_width: int) -> Text:
+        text = printable(self.text) if isinstance(self.text, str) else self.text
+        return key_hint(self.key.rjust(key_width), text) if key_width else Text.assemble(" ", text)
+
+
+class _Options(Dialog[Value]):
+    _options: Sequence[Option[Value]] = ()
+
+    def offer(self, options: Sequence[Option[Value]], current: int = 0) -> None:
+        self._options, widget = options, self.query_one(OptionList)
+        key_width = max((len(option.key) for option in options), default=0)
+        widget.set_options(option.prompt(key_width) for option in options)
+        widget.highlighted = current if options else None
+
+    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
+        self.close(self._options[message.option_index].value)
+
+
+class Menu(_Options[Value]):
+    """Dismissed with the value chosen, by its key or with the arrows and Enter."""
+
+    def __init__(
+        self, heading: str, options: Sequence[Option[Value]], current: int = 0, intro: Any = ""
+    ) -> None:
         super().__init__()
-        self._heading, self._notes = heading, notes
-
-    def compose(self) -> ComposeResult:
-        with VerticalScroll(classes="card") as card:
-            card.border_subtitle = "Enter to see the map"
-            yield Label(self._heading, classes="heading", markup=False)
-            for note in self._notes:
-                yield Label(note, classes="note", markup=False)
-
-
-class Help(Sheet):
-    def compose(self) -> ComposeResult:
-        palette = palette_for(self.app)
-        keys, signs = Table.grid(padding=(0, 2)), Table.grid(padding=(0, 1))
-        for (key, does), (other, other_does) in _KEYS:
-            keys.add_row(Text(key, "bold"), does, Text(other, "bold"), other_does)
-        for status, meaning in _STATUSES.items():
-            signs.add_row(status_sign(status, palette), Text(status, "bold"), meaning)
-        route = "between A and B; a line of : is an unchecked walk"
-        signs.add_row(Text("━", style(palette.route)), Text("route", "bold"), route)
-        with VerticalScroll(classes="card") as card:
-            card.border_subtitle = "Esc to close"
-            yield Label("Keys and signs", classes="heading")
-            yield Static(keys, classes="note")
-            yield Label(
-                "Mouse: drag pans, wheel zooms, click sets a point, right click the goal.",
-                classes="note",
-            )
-            yield Static(signs)
-
-
-class Choice(ModalScreen[int | None]):
-    """Dismissed with the number of the option chosen."""
-
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss(None)", show=False)]
-
-    def __init__(self, heading: str, options: Sequence[str], current: int) -> None:
-        super().__init__()
-        self._heading, self._options, self._current = heading, options, current
+        self._heading, self._options, self._current, self._intro = heading, options, current, intro
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="card narrow") as card:
-            card.border_subtitle = "Enter to choose, Esc to cancel"
-            yield Label(self._heading, classes="heading")
-            yield OptionList(*(Text(f" {option}") for option in self._options), compact=True)
+            card.border_title = Text(printable(self._heading))
+            card.border_subtitle = "Its key, or ↑↓ and Enter; Esc to close"
+            if self._intro:
+                yield Label(self._intro, classes="note", markup=False)
+            yield OptionList(compact=True)
 
     def on_mount(self) -> None:
-        self.query_one(OptionList).highlighted = self._current
+        self.offer(self._options, self._current)
 
-    def on_option_list_option_selected(self, message: OptionList.OptionSelected) -> None:
-        self.dismiss(message.option_index)
+    def on_key(self, event: events.Key) -> None:
+        for option in self._options:
+            if option.key == event.key:
+                event.stop()
+                self.close(option.value)
 
 
-class TypePoints(ModalScreen[tuple[Point | None, ...] | None]):
-    """Dismissed with the start and the goal."""
+class Search(_Options[Value]):
+    """`find` gives the options for what has been typed, or raises InputError to say why none."""
 
+    AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "dismiss(None)", show=False),
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
+        Binding(key, f"move('{way}')")
+        for key, way in (("up", "cursor_up"), ("down", "cursor_down"), ("pagedown", "page_down"))
     ]
 
     def __init__(
-        self, road_map: RoadMap, start: Point | None, goal: Point | None, near: Point
+        self, heading: str, example: str, find: Callable[[str], Sequence[Option[Value]]]
     ) -> None:
         super().__init__()
-        self._road_map, self._near = road_map, near
-        self._points = [start, goal]
+        self._heading, self._example, self._find = heading, example, find
+        self._found_for: str | None = None
 
     def compose(self) -> ComposeResult:
-        example = self._text(self._near)
-        with Vertical(classes="card") as card:
-            card.border_subtitle = "Enter to accept, Esc to cancel"
-            yield Label("Where from, and where to?", classes="heading")
-            for label, point in zip(("A  Start", "B  Goal"), self._points, strict=True):
-                with Horizontal(classes="field"):
-                    yield Label(label)
-                    yield Input(self._text(point), compact=True)
-            yield Label(f"Such as {example}; or in degrees, MGRS, UTM or Plus Code", classes="hint")
+        with Vertical(classes="card search") as card:
+            card.border_title = self._heading
+            card.border_subtitle = "Type, ↑↓ and Enter; Esc to close"
+            yield Input(placeholder=self._example, compact=True, max_length=2000)
+            options = OptionList(compact=True)
+            options.can_focus = False
+            yield options
             yield Label(id="problem", classes="problem", markup=False)
+
+    def on_mount(self) -> None:
+        self.on_input_changed()
+
+    def action_move(self, way: str) -> None:
+        getattr(self.query_one(OptionList), f"action_{way}")()
+
+    def on_input_changed(self) -> None:
+        typed, problem = self.query_one(Input).value.strip(), ""
+        if typed != self._found_for:
+            self._found_for = typed
+            try:
+                self.offer(self._find(typed))
+            except InputError as error:
+                self.offer([])
+                problem = str(error)
+            self.query_one("#problem", Label).update(printable(problem))
+
+    def on_input_submitted(self) -> None:
+        self.on_input_changed()
+        self.query_one(OptionList).action_select()
+
+
+@dataclass(frozen=True)
+class Field:
+    label: str
+    value: str = ""
+    example: str = ""
+    choices: Sequence[str] = ()  # offered as the user types
+
+
+class Form(Dialog[Value]):
+    """`accept` runs in the background on the answers. If it raises, the form stays and says why.
+
+    Enter accepts the form as it stands; with `in_turn` it first goes through the fields.
+    """
+
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down", "app.focus_next"),
+        Binding("up", "app.focus_previous"),
+    ]
+
+    def __init__(
+        self,
+        heading: str,
+        intro: str | Text,
+        fields: Sequence[Field],
+        accept: Callable[..., Value],
+        *,
+        verb: str = "save",
+        in_turn: bool = False,
+    ) -> None:
+        super().__init__()
+        self._heading, self._intro, self._fields = heading, intro, fields
+        self._accept, self._verb, self._in_turn = accept, verb, in_turn
+        self._busy = False
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(classes="card", can_focus=False) as card:
+            card.border_title = Text(self._heading)
+            card.border_subtitle = f"↑↓ field, Enter to {self._verb}, Esc to cancel"
+            yield Label(self._intro, classes="note", markup=False)
+            for field in self._fields:
+                choices = SuggestFromList(field.choices, case_sensitive=False)
+                with Horizontal(classes="field"):
+                    yield Label(field.label)
+                    yield Input(field.value, field.example, suggester=choices, compact=True)
+            yield Label(id="problem", classes="problem", markup=False)
+
+    def action_close(self) -> None:
+        if not self._busy:  # what is being saved must reach the map behind
+            self.close(None)
 
     def on_input_submitted(self, message: Input.Submitted) -> None:
         fields = list(self.query(Input))
-        asked = fields.index(message.input) + 1
-        for number, field in enumerate(fields[:asked]):
-            try:
-                self._points[number] = self._read(field.value.strip(), self._points[number])
-                field.value = self._text(self._points[number])  # shows how it was understood
-            except InputError as error:
-                self.query_one("#problem", Label).update(str(error))
-                field.focus()
-                return
-        self.query_one("#problem", Label).update("")
-        if asked < len(fields):
-            fields[asked].focus()
-        else:
-            self.dismiss(tuple(self._points))
+        if self._in_turn and message.input is not fields[-1]:
+            fields[fields.index(message.input) + 1].focus()
+        elif not self._busy:
+            self._busy = True
+            self.run_worker(self._finish([field.value.strip() for field in fields]))
 
-    def _read(self, text: str, point: Point | None) -> Point | None:
-        if text == self._text(point):
-            return point  # rounding could move it to the other side of a blockage
-        if not text:
-            return None
-        reading = read_point(text, self._road_map)
-        if reading.note:
-            self.notify(reading.note, timeout=10, markup=False)
-        return reading.xy
-
-    def _text(self, point: Point | None) -> str:
-        return "{:.5f}, {:.5f}".format(*self._road_map.lat_lon(*point)) if point else ""
+    async def _finish(self, answers: list[str]) -> None:
+        problem = self.query_one("#problem", Label)
+        slow = self.set_timer(0.3, lambda: problem.update("One moment..."))
+        try:
+            self.close(await in_background(lambda: self._accept(*answers)))
+        except Exception as error:
+            problem.update(printable(explain(error)))
+        finally:
+            slow.stop()
+            self._busy = False

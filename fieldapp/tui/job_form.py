@@ -13,6 +13,8 @@ from textual.widgets import Footer, Input, Label
 from fieldapp.extraction.job import Job
 from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.maps.storage import is_map
+from fieldapp.tui.bars import printable
+from fieldapp.tui.guard import Guarded
 from fieldapp.tui.picker import typed_path
 
 # Each field's label, the example shown while it is empty, and its explanation.
@@ -38,10 +40,15 @@ _FIELDS = {
         "optional: EPSG:32645",
         "Needed only if Passable says that it is missing. (--crs)",
     ),
+    "bands": (
+        "Red, green, blue",
+        "optional: 3,2,1",
+        "Which bands are which, if the colours look wrong. Counted from 1. (--bands)",
+    ),
 }
 
 
-class JobForm(Screen[Job | None]):
+class JobForm(Guarded, Screen[Job | None]):
     AUTO_FOCUS = "#output"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "accept", "Start", key_display="enter", priority=True),
@@ -62,13 +69,14 @@ class JobForm(Screen[Job | None]):
                 "roads": str(earlier.roads or ""),
                 "date": earlier.imagery.date or "",
                 "crs": earlier.imagery.crs or "",
+                "bands": ",".join(map(str, earlier.imagery.bands or ())),
             }
 
     def compose(self) -> ComposeResult:
         more = f" and {len(self._paths) - 1} more" if len(self._paths) > 1 else ""
-        with VerticalScroll(classes="card", can_focus=False):
-            yield Label("Find the roads in this imagery", classes="heading")
-            yield Label(f"{self._paths[0]}{more}", id="source", markup=False)
+        with VerticalScroll(classes="card", can_focus=False) as card:
+            card.border_title = "Find the roads in this imagery"
+            yield Label(printable(f"{self._paths[0]}{more}"), id="source", markup=False)
             for name, (label, example, _) in _FIELDS.items():
                 with Horizontal(classes="field"):
                     yield Label(label)
@@ -91,13 +99,20 @@ class JobForm(Screen[Job | None]):
         if output is None:
             problem.update("Give the map a file name, such as town.gpkg.")
             return
+        try:
+            bands = tuple(map(int, self._text("bands").replace(",", " ").split())) or None
+        except ValueError:
+            problem.update("Give the bands as numbers, such as 3,2,1.")
+            return
         before, roads = (self._text(name) for name in ("before", "roads"))
         crs, date = self._text("crs") or None, self._text("date") or None
         self.dismiss(
             Job(
                 output=output,
-                imagery=ImageryRecord.of(*self._paths, crs=crs, date=date),
-                before=ImageryRecord.of(typed_path(before), crs=crs) if before else None,
+                imagery=ImageryRecord.of(*self._paths, crs=crs, date=date, bands=bands),
+                before=ImageryRecord.of(typed_path(before), crs=crs, bands=bands)
+                if before
+                else None,
                 roads=typed_path(roads) if roads else None,
             )
         )

@@ -1,42 +1,35 @@
 """The map widget: a camera, a cursor, and the cells that they show."""
 
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.geometry import Offset, Region
 from textual.message import Message
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 
 from fieldapp.imagery.view import View
-from fieldapp.maps.drawing import Drawing
 from fieldapp.tui.backdrop import Backdrop, Picture
 from fieldapp.tui.background import Failed, Lane
 from fieldapp.tui.camera import Bounds, Camera, Point
-from fieldapp.tui.cells import Cells, Overlay, compose
-from fieldapp.tui.palette import palette_for
+from fieldapp.tui.cells import Overlay, compose
+from fieldapp.tui.chart import Chart
+from fieldapp.tui.graphics import Graphics, PixelRow
+from fieldapp.tui.guard import Guarded
+from fieldapp.tui.palette import Layers, palette_for
+from fieldapp.tui.rows import Cells, Row
+from fieldapp.tui.sharp import encoded_rows, paint
 
-_KEY_ZOOM, _WHEEL_ZOOM = 1.6, 1.25
-_CLOSE_UP_CELL_M = 4.0
-_DIRECTIONS = {"left": (-1, 0), "down": (0, 1), "up": (0, -1), "right": (1, 0)}
+CLOSE_UP_CELL_M = 4.0
+_WHEEL_ZOOM = 1.25
+_MOST_PIXELS_ACROSS = 10  # a cell; finer screens get them enlarged
+_REST_S = 0.2  # real pixels wait for the map to be still, so that they never slow a key
 
 
-class MapView(Widget, can_focus=True):
+class MapView(Guarded, Widget):
     ALLOW_SELECT = False
-    BINDINGS: ClassVar[list[BindingType]] = [
-        *(Binding(key, f"step{way}", show=False) for key, way in _DIRECTIONS.items()),
-        # Letters too, since some consoles send no shifted arrows.
-        *(
-            Binding(f"shift+{key},{letter}", f"pan{way}", show=False)
-            for letter, (key, way) in zip("hjkl", _DIRECTIONS.items(), strict=True)
-        ),
-        Binding("plus,equals_sign", f"zoom({1 / _KEY_ZOOM})", "Zoom", key_display="+-"),
-        Binding("minus,underscore", f"zoom({_KEY_ZOOM})", show=False),
-        Binding("enter", "pick", show=False),
-        Binding("p", "toggle_plain", show=False),
-    ]
 
     class Changed(Message):
         """The camera, the cursor or the imagery has changed."""
@@ -51,34 +44,47 @@ class MapView(Widget, can_focus=True):
         backdrop: Backdrop
         picture: Picture
 
-    def __init__(self, drawing: Drawing, *, plain: bool) -> None:
+    @dataclass
+    class Sharpened(Message, bubble=False):
+        frame: int
+        pictures: list[str]
+
+    def __init__(self, chart: Chart, layers: Layers, graphics: Graphics | None) -> None:
         super().__init__()
-        road_map = drawing.road_map
-        self.drawing = drawing
+        road_map = chart.road_map
+        self.chart, self.shown, self.graphics = chart, layers, graphics
         self.camera = Camera(road_map.crs)
         self.cursor: Point = self.camera.centre
         self.overlay = Overlay()
-        self.plain = plain
-        self.showing_before = False
         self.lane = Lane(self)
+        self.pictures: list[str] = []  # each row's real pixels, once they are ready
+        self._frame = 0
+        self._resting: Timer | None = None
         self._after = Backdrop(road_map.imagery)
         self._before = Backdrop([road_map.before] if road_map.before else [])
-        self._fitted: tuple[Bounds, float] | None = (drawing.bounds, 0.01)  # until the user moves
+        self._fitted: tuple[Bounds, float] | None = (chart.bounds, 0.01)  # until the user moves
         self._asked: tuple[Backdrop, View] | None = None
-        self._cells: Cells | None = None
+        self._cells: dict[bool, Cells] = {}  # with and without a dialog in front
         self._grip: Offset | None = None
         self._dragged = False
 
     @property
     def backdrop(self) -> Backdrop:
-        return self._before if self.showing_before else self._after
+        return self._before if self.shown.before else self._after
 
     def show(self, overlay: Overlay) -> None:
-        self.overlay = overlay
+        if overlay != self.overlay:
+            self.overlay = overlay
+            self._redraw()
+
+    def switch(self, **layers: bool) -> None:
+        self.shown = replace(self.shown, **layers)
         self._redraw()
 
-    def toggle_before(self) -> None:
-        self.showing_before = not self.showing_before
+    def rechart(self, chart: Chart) -> None:
+        if chart.road_map.imagery != self.chart.road_map.imagery:
+            self._after = Backdrop(chart.road_map.imagery)
+        self.chart = chart
         self._redraw()
 
     def fit(self, bounds: Bounds, margin: float = 0.01) -> None:
@@ -92,25 +98,26 @@ class MapView(Widget, can_focus=True):
         """Put the cursor on a point, moving the map only if need be."""
         self.cursor, camera = point, self.camera
         if closely:
-            camera = camera.zoomed(min(camera.cell_m, _CLOSE_UP_CELL_M), point)
+            camera = camera.zoomed(min(camera.cell_m, CLOSE_UP_CELL_M), point)
         self._move(camera.centred(point) if closely or not self.shows(point) else camera)
 
-    def render_line(self, y: int) -> Strip:
-        if y >= self.camera.rows:
-            return Strip.blank(self.size.width, self.rich_style)
-        if self._cells is None:
-            self._cells = compose(
-                self.drawing,
-                self.camera,
-                self.backdrop.at_hand(self.camera.view(1)),
-                self.overlay,
-                palette_for(self.app),
-                plain=self.plain,
-                hazards=not self.showing_before,  # they would hide what the ground was like
-            )
-        return self._cells.strip(y, self.camera.cell(self.cursor))
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self.size != (self.camera.columns, self.camera.rows):  # about to be resized
+            return [Strip.blank(crop.width, self.rich_style)] * crop.height
+        behind_dialog = not self.screen.is_active
+        cells, cursor = self._composed(behind_dialog), self.camera.cell(self.cursor)
+        rows = []
+        for y in crop.line_range:
+            row = Row(cells.row(y, cursor))
+            if self.graphics and not behind_dialog:
+                on_top = cells.reserved[y] | cells.lettered[y]
+                on_top[max(cursor[0] - 1, 0) : cursor[0] + 2] |= y == cursor[1]
+                picture = self.pictures[y] if self.pictures else ""
+                row = PixelRow(row.cells, self.graphics, y, picture, on_top.tolist())
+            rows.append(row.crop(*crop.column_span))
+        return rows
 
-    def action_step(self, right: int, down: int) -> None:
+    def step(self, right: int, down: int) -> None:
         column, row = self.camera.cell(self.cursor)
         self.cursor = self.camera.ground(column + right, row + down)
         if self.shows(self.cursor):
@@ -119,24 +126,17 @@ class MapView(Widget, can_focus=True):
         else:
             self._move(self.camera.panned(8 * right, 4 * down))
 
-    def action_pan(self, right: int, down: int) -> None:
+    def pan(self, right: int, down: int) -> None:
         """Move the ground under the cursor."""
         cell = self.camera.cell(self.cursor)
         jump = (right * (self.camera.columns // 5), down * (self.camera.rows // 5))
         self._move(self.camera.panned(*jump))
         self.cursor = self.camera.ground(*cell)
 
-    def action_zoom(self, factor: float) -> None:
-        widest_m = 1.5 * self.camera.fitted(self.drawing.bounds).cell_m
+    def zoom(self, factor: float) -> None:
+        widest_m = 1.5 * self.camera.fitted(self.chart.bounds).cell_m
         cell_m = min(self.camera.cell_m * factor, max(widest_m, self.camera.cell_m))
         self._move(self.camera.zoomed(cell_m, self.cursor))
-
-    def action_pick(self) -> None:
-        self.post_message(self.Picked(self.cursor))
-
-    def action_toggle_plain(self) -> None:
-        self.plain = not self.plain
-        self._redraw()
 
     def on_resize(self, event: events.Resize) -> None:
         sized = self.camera.columns > 1
@@ -166,21 +166,26 @@ class MapView(Widget, can_focus=True):
 
     def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
         self.cursor = self.camera.ground(*event.offset)
-        self.action_zoom(1 / _WHEEL_ZOOM)
+        self.zoom(1 / _WHEEL_ZOOM)
 
     def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
         self.cursor = self.camera.ground(*event.offset)
-        self.action_zoom(_WHEEL_ZOOM)
+        self.zoom(_WHEEL_ZOOM)
 
     def on_map_view_read(self, message: Read) -> None:
         message.backdrop.keep(message.picture)
         self._redraw()
 
+    def on_map_view_sharpened(self, message: Sharpened) -> None:
+        if message.frame == self._frame:
+            self.pictures = message.pictures
+            self.refresh()
+
     def on_failed(self, message: Failed) -> None:
         self.notify(f"The image cannot be shown. {message.text}", severity="error", markup=False)
 
     def _move(self, camera: Camera) -> None:
-        camera = camera.kept_near(self.drawing.bounds)
+        camera = camera.kept_near(self.chart.bounds)
         if camera != self.camera:
             self.camera, self._fitted = camera, None
         if not self.shows(self.cursor):
@@ -189,13 +194,47 @@ class MapView(Widget, can_focus=True):
             self.cursor = camera.ground(column, row)
         self._redraw()
 
+    def _composed(self, behind_dialog: bool) -> Cells:
+        """Behind a dialog the imagery is left out: Textual is slow to tint it."""
+        if behind_dialog not in self._cells:
+            with_image = self.shown.imagery and not behind_dialog
+            picture = self.backdrop.at_hand(self.camera.view(1)) if with_image else None
+            self._cells[behind_dialog] = compose(
+                self.chart, self.camera, picture, self.overlay, palette_for(self.app), self.shown
+            )
+        return self._cells[behind_dialog]
+
     def _redraw(self) -> None:
         """Cells are composed when next painted, so a burst of keys costs one frame."""
-        self._cells = None
+        self._cells, self.pictures = {}, []
+        self._frame += 1
         self.refresh()
         self.post_message(self.Changed())
+        if self._resting:
+            self._resting.stop()
         backdrop, view = self.backdrop, self.camera.view(1)
+        if view.width == 1:
+            return
         served = backdrop.latest is not None and backdrop.latest.serves(view)
-        if backdrop.records and view.width > 1 and not served and self._asked != (backdrop, view):
+        if served or not backdrop.records or not self.shown.imagery:
+            if self.graphics and self.shown.pixels:
+                self._resting = self.set_timer(_REST_S, self._sharpen)
+        elif self._asked != (backdrop, view) or not self.lane.busy:
             self._asked = (backdrop, view)
             self.lane.run(lambda: self.Read(backdrop, backdrop.read(view)))
+
+    def _sharpen(self) -> None:
+        graphics, frame, backdrop, camera = self.graphics, self._frame, self.backdrop, self.camera
+        chart, overlay, layers, cells = self.chart, self.overlay, self.shown, self._composed(False)
+        palette = replace(palette_for(self.app), coarse=False, grey_imagery=False)
+        assert graphics is not None
+
+        def job() -> Message:
+            cell_px = graphics.cell_px
+            across = min(cell_px[0], _MOST_PIXELS_ACROSS)
+            picture = backdrop.read(camera.view(across), margin=0).tile if layers.imagery else None
+            pixels = paint(chart, camera, across, picture, overlay, cells, palette, layers)
+            rows = encoded_rows(pixels, camera, graphics, cell_px)
+            return self.Sharpened(frame, list(takewhile(lambda _: frame == self._frame, rows)))
+
+        self.lane.run(job)

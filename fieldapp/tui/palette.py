@@ -14,7 +14,9 @@ from fieldapp.maps.drawing import BLOCKED_CLASS, SUSPECT_CLASS, UNSEEN_CLASS
 
 BLACK, WHITE, PIN, KEY = 0x000000, 0xFFFFFF, 0x55FFFF, 0xFFD75F
 STATUS_SIGNS = {BLOCKED_CLASS: "x", SUSPECT_CLASS: "?", UNSEEN_CLASS: "•"}
-HAZARD_SIGNS = {"water": "~", "debris": "^", "cloud": "*"}
+# Where hazards overlap, the later one shows.
+HAZARD_SIGNS = {"cloud": "*", "water": "~", "debris": "^", "closure": "#"}
+PLACE_SIGN = "■"
 
 THEME = Theme(
     name="passable",
@@ -32,6 +34,20 @@ THEME = Theme(
 
 
 @dataclass(frozen=True)
+class Layers:
+    """What the map shows. Roads, their doubts and their blockages have no switch."""
+
+    imagery: bool = True
+    before: bool = False  # the image from before the event
+    hazards: bool = True
+    speeds: bool = True
+    places: bool = True
+    names: bool = True
+    pixels: bool = True  # where the terminal can show them
+    plain: bool = False  # avoids glyphs that old consoles lack
+
+
+@dataclass(frozen=True)
 class Palette:
     """Colours as 0xRRGGBB."""
 
@@ -43,13 +59,17 @@ class Palette:
     water: int = 0x3D8BFF
     debris: int = 0xE08A3C
     cloud: int = 0xE6E6F0
+    closure: int = 0xFF6B6B
+    bands: tuple[int, ...] = (0x4DFF88, 0xFFF05A, 0x5FB8FF)  # of reach, near to far
+    beyond: int = 0x6E7480
     empty: int = 0x0C0F14
     brightness: float = 0.76  # of the imagery, which must stay behind the roads
     grey_imagery: bool = False  # 256 colours have many greys, but few dark hues
     coarse: bool = False  # too few colours for a photograph
+    monochrome: bool = False
 
     def hazard(self, kind: str) -> int:
-        return {"water": self.water, "debris": self.debris, "cloud": self.cloud}[kind]
+        return int(getattr(self, kind))
 
 
 # Values that Rich turns into the intended one of the 16 standard colours.
@@ -62,6 +82,9 @@ SIXTEEN = Palette(
     water=0x5555FF,
     debris=0xAA5500,
     cloud=0xAAAAAA,
+    closure=0xFF5555,
+    bands=(0x55FF55, WHITE, 0x5555FF),
+    beyond=0x808080,
     empty=BLACK,
     coarse=True,
 )
@@ -73,7 +96,8 @@ def palette_for(app: App[None]) -> Palette:
         SIXTEEN if system in ("standard", "windows") else Palette(grey_imagery=system == "256")
     )
     if app.no_color:  # Textual turns colours to greys, and red would be a dark one
-        return replace(palette, blocked=WHITE, route=WHITE, suspect=0xB0B0B0, brightness=0.5)
+        palette = replace(palette, blocked=WHITE, route=WHITE, suspect=0xB0B0B0)
+        return replace(palette, brightness=0.5, monochrome=True)
     return palette
 
 
@@ -90,10 +114,10 @@ def ink_on(paper: int) -> int:
 
 @lru_cache(maxsize=1 << 15)
 def style(ink: int, paper: int | None = None, bold: bool = False) -> Style:
-    behind = None if paper is None else _colour(paper)
-    return Style(color=_colour(ink), bgcolor=behind, bold=bold or None)
+    behind = None if paper is None else colour(paper)
+    return Style(color=colour(ink), bgcolor=behind, bold=bold or None)
 
 
 @lru_cache(maxsize=1 << 15)
-def _colour(packed: int) -> Color:
+def colour(packed: int) -> Color:
     return Color.from_rgb(packed >> 16, (packed >> 8) & 0xFF, packed & 0xFF)

@@ -1,9 +1,11 @@
 """The file picker: one folder at a time, showing only what Passable can open."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -11,7 +13,13 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, Label, OptionList
 
 from fieldapp.imagery.rasters import SUFFIXES
+from fieldapp.tui.background import in_background
 from fieldapp.tui.bars import printable
+from fieldapp.tui.guard import Guarded
+
+_MOST_SHOWN = 300
+# Kinds of file, by their suffixes.
+MAPS, IMAGES = {".gpkg": "map"}, dict.fromkeys(SUFFIXES, "image")
 
 
 def typed_path(text: str) -> Path:
@@ -23,8 +31,8 @@ def typed_path(text: str) -> Path:
         return path
 
 
-class Picker(Screen[Path | None]):
-    """Dismissed with a map, an image or a folder of imagery."""
+class Picker(Guarded, Screen[Path | None]):
+    """Dismissed with a file of one of these kinds, or with a folder if imagery is among them."""
 
     AUTO_FOCUS = "Input"
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -35,16 +43,25 @@ class Picker(Screen[Path | None]):
         Binding("escape", "leave", "Quit"),
     ]
 
-    def __init__(self, folder: Path, *, can_go_back: bool) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        *,
+        heading: str = "Open imagery or a map",
+        kinds: Mapping[str, str] = MAPS | IMAGES,
+        recent: Sequence[str] = (),
+        can_go_back: bool = True,
+    ) -> None:
         super().__init__()
+        self._heading, self._kinds, self._recent = heading, kinds, recent
         self.folder = folder.absolute()
         self._can_go_back = can_go_back
         self._entries: list[tuple[str, str, Path]] = []  # name, kind, path
         self._shown: list[Path] = []
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="card tall"):
-            yield Label("Open imagery or a map", classes="heading")
+        with Vertical(classes="card tall") as card:
+            card.border_title = self._heading
             yield Label(id="folder", markup=False)
             yield Input(placeholder="Type to search this folder, or paste a path", compact=True)
             options = OptionList(compact=True)
@@ -54,7 +71,7 @@ class Picker(Screen[Path | None]):
         yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        self._enter(self.folder)
+        self._enter(self.folder, self._recent)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return {"dismiss": self._can_go_back, "leave": not self._can_go_back}.get(action, True)
@@ -93,25 +110,21 @@ class Picker(Screen[Path | None]):
         except OSError as error:
             self._say(f"{path} cannot be opened: {error.strerror}.")
 
-    def _enter(self, folder: Path) -> None:
+    @work(exclusive=True)
+    async def _enter(self, folder: Path, recent: Sequence[str] = ()) -> None:
+        """Listed in the background: a USB stick or a network drive can be slow."""
+        typed = self.query_one(Input)
+        if self._entries:
+            self._entries = []
+            typed.clear()
+            self._list()
         try:
-            found = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-            folders = [path for path in found if path.is_dir()]
+            self._entries = await in_background(lambda: _entries(folder, self._kinds, recent))
         except OSError as error:
-            self._say(f"{folder} cannot be opened: {error.strerror}.")
-            return
-        images = [path for path in found if path.suffix.lower() in SUFFIXES]
+            self._entries = [("../", "up", folder.parent)]
+            self.notify(f"{folder} cannot be opened: {error.strerror}.", markup=False)
         self.folder = folder
-        self._entries = [
-            *((path.name, "map", path) for path in found if path.suffix.lower() == ".gpkg"),
-            *([(f"All {len(images)} images here", "imagery", folder)] if len(images) > 1 else []),
-            *((path.name, "image", path) for path in images),
-            *((f"{path.name}/", "folder", path) for path in folders),
-            *([("All images in these folders", "imagery", folder)] if folders else []),
-            *([("../", "up", folder.parent)] if folder.parent != folder else []),
-        ]
         self.query_one("#folder", Label).update(printable(str(folder)))
-        self.query_one(Input).clear()
         self._list()
 
     def _list(self) -> None:
@@ -119,6 +132,7 @@ class Picker(Screen[Path | None]):
         entries = [entry for entry in self._entries if wanted in entry[0].casefold()]
         if wanted:
             entries.sort(key=lambda entry: not entry[0].casefold().startswith(wanted))
+        del entries[_MOST_SHOWN:]  # typing finds the rest
         self._shown = [path for _, _, path in entries]
         options = self.query_one(OptionList)
         options.set_options(
@@ -128,4 +142,31 @@ class Picker(Screen[Path | None]):
         self._say("")
 
     def _say(self, problem: str) -> None:
-        self.query_one("#problem", Label).update(problem)
+        self.query_one("#problem", Label).update(printable(problem))
+
+
+def _entries(
+    folder: Path, kinds: Mapping[str, str], recent: Sequence[str]
+) -> list[tuple[str, str, Path]]:
+    found = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    folders = [path for path in found if path.is_dir()]
+    files = [
+        (path.name, kinds[suffix], path)
+        for path in found
+        if (suffix := path.suffix.lower()) in kinds
+    ]
+    images = [entry for entry in files if entry[1] == "image"]
+    takes_folders = folders and "image" in kinds.values()
+    return [
+        *(
+            (f"{path.name}  in {path.parent}", "recent", path)
+            for path in map(Path, recent)
+            if path.is_file()
+        ),
+        *(entry for entry in files if entry[1] != "image"),
+        *([(f"All {len(images)} images here", "imagery", folder)] if len(images) > 1 else []),
+        *images,
+        *((f"{path.name}/", "folder", path) for path in folders),
+        *([("All images in these folders", "imagery", folder)] if takes_folders else []),
+        *([("../", "up", folder.parent)] if folder.parent != folder else []),
+    ]

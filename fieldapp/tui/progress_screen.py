@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
+from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
@@ -15,24 +15,17 @@ from textual.screen import Screen
 from textual.widgets import Footer, Label, ProgressBar
 
 from fieldapp.errors import Cancelled
-from fieldapp.maps.drawing import Drawing
+from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.progress import OnProgress, Progress
 from fieldapp.tui.background import Failed, Lane
-from fieldapp.tui.camera import Point
+from fieldapp.tui.bars import printable
+from fieldapp.tui.desk import Opened
+from fieldapp.tui.first_look import FirstLook
+from fieldapp.tui.guard import Guarded
+from fieldapp.tui.palette import lacks_fine_glyphs
 
 
-@dataclass(frozen=True)
-class Opened:
-    """A map ready to show, with what to say about it and any points to route between."""
-
-    path: Path
-    drawing: Drawing
-    notes: tuple[str, ...] = ()
-    start: Point | None = None
-    goal: Point | None = None
-
-
-class ProgressScreen(Screen[Opened | None]):
+class ProgressScreen(Guarded, Screen[Opened | None]):
     """Dismissed with the job's map, or with None if it was stopped or failed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -49,16 +42,29 @@ class ProgressScreen(Screen[Opened | None]):
     class Ended(Message, bubble=False):
         opened: Opened | None
 
-    def __init__(self, heading: str, job: Callable[[OnProgress], Opened], hint: str = "") -> None:
+    def __init__(
+        self,
+        heading: str,
+        job: Callable[[OnProgress], Opened],
+        hint: str = "",
+        imagery: ImageryRecord | None = None,
+    ) -> None:
+        """With `imagery`, the job's blocks are shown on it as they are finished."""
         super().__init__()
-        self._heading, self._job, self._hint = heading, job, hint
+        self._heading, self._job, self._hint = printable(heading), job, hint
+        self._look = FirstLook(imagery, plain=lacks_fine_glyphs()) if imagery else None
+        self._looking_at: str | None = None  # the stage that reads it; a later one reads another
         self._lane = Lane(self)
+        self._ended: ProgressScreen.Ended | None = None
         self._stopping = threading.Event()
         self._stage_began: tuple[Progress, float] | None = None
 
     def compose(self) -> ComposeResult:
-        with Vertical(classes="card"):
-            yield Label(self._heading, classes="heading", markup=False)
+        if self._look:
+            yield self._look
+            yield Label("A first look: these roads are NOT YET CHECKED for damage", id="caution")
+        with Vertical(classes="card") as card:
+            card.border_title = Text(self._heading)
             yield Label("Starting", id="stage", markup=False)
             yield ProgressBar(show_eta=False)
             yield Label(id="time-left")
@@ -88,6 +94,10 @@ class ProgressScreen(Screen[Opened | None]):
         progress, now = message.progress, time.monotonic()
         if self._stopping.is_set():
             return
+        if self._look and progress.block and self._looking_at in (None, progress.stage):
+            self._looking_at = progress.stage
+            self.add_class("looking")
+            self._look.add(progress.block)
         # Timed from the stage's first report, since a resumed job starts part of the way through.
         if self._stage_began is None or self._stage_began[0].stage != progress.stage:
             self._stage_began = (progress, now)
@@ -102,11 +112,17 @@ class ProgressScreen(Screen[Opened | None]):
         self.query_one(ProgressBar).update(total=total, progress=progress.done)
 
     def on_progress_screen_ended(self, message: Ended) -> None:
-        self.dismiss(message.opened)
+        self._ended = message
+        self.on_screen_resume()
+
+    def on_screen_resume(self) -> None:
+        if self._ended and self.is_active:
+            self.dismiss(self._ended.opened)
+            self._ended = None
 
     def on_failed(self, message: Failed) -> None:
         self.add_class("failed")
-        self.query_one("#problem", Label).update(message.text)
+        self.query_one("#problem", Label).update(printable(message.text))
         self.query_one("#hint", Label).update("Press Enter to go back.")
         self.refresh_bindings()
 

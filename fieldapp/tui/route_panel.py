@@ -1,9 +1,11 @@
 """The panel beside the map: the verdict first, then the figures, then what to check."""
 
+from pathlib import Path
+
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
-from textual.widgets import Static
+from textual.widgets import OptionList, Static
 
 from fieldapp.maps.roadmap import RoadMap
 from fieldapp.routing.results import ALL_OPEN, CHECK_FIRST, NO_ROUTE, Plan, Route, Stretch
@@ -15,46 +17,65 @@ from fieldapp.routing.wording import (
     position,
     stretch_line,
     travelling,
+    vehicle_note,
 )
-from fieldapp.tui.bars import printable, status_sign
-from fieldapp.tui.palette import BLACK, KEY, PIN, palette_for, style
+from fieldapp.tui.bars import key_hint, pin_text, printable, stretch_text
+from fieldapp.tui.guard import Guarded
+from fieldapp.tui.modes import Listing, Sketch
+from fieldapp.tui.palette import palette_for
 from fieldapp.tui.trip import Trip
 
 _VERDICTS = {ALL_OPEN: "open", CHECK_FIRST: "check", NO_ROUTE: "none"}
 
 
-class RoutePanel(Vertical):
-    def __init__(self, road_map: RoadMap) -> None:
+class RoutePanel(Guarded, Vertical):
+    def __init__(self) -> None:
         super().__init__()
-        self._road_map = road_map
+        self.entries = OptionList(compact=True)
+        self.entries.can_focus = False
+        self._listed: Listing | None = None
 
     def compose(self) -> ComposeResult:
         yield Static(id="verdict", markup=False)
         with VerticalScroll(can_focus=False):
             yield Static(id="answer")
+        yield self.entries
 
-    def show(self, trip: Trip) -> None:
+    def show(self, trip: Trip, mode: Listing | Sketch | None, road_map: RoadMap) -> None:
+        self._road_map = road_map
         if trip.plan and trip.route:
-            verdict, lines = trip.route.verdict, self._route(trip.plan, trip.route, trip.choice)
+            verdict, lines = trip.route.verdict, self._route(trip, trip.plan, trip.route)
         elif trip.plan:
             verdict, lines = NO_ROUTE, self._no_route(trip.plan)
         elif trip.problem:
             verdict, lines = "CANNOT PLAN", [Text(printable(trip.problem))]
-        elif len(trip.question.points) == 2:
+        elif trip.question.is_whole:
             verdict, lines = "Finding a route", []
         else:
             verdict, lines = "Plan a route", _steps(trip)
+        lines += self._question(trip)
+        listing = mode if isinstance(mode, Listing) else None
+        if listing and listing.of_route:
+            lines = [Text(listing.heading, "bold"), *listing.intro]
+        elif listing:
+            verdict, lines = listing.heading, list(listing.intro)
+        elif isinstance(mode, Sketch):  # the route is still drawn, so its verdict stays
+            verdict, lines = verdict if trip.plan else "Drawing", _drawing(mode)
+        if listing is not self._listed:
+            self._listed = listing
+            self.entries.set_options([entry.text for entry in listing.entries] if listing else [])
+            self.set_class(bool(listing and listing.entries), "listing")
         heading = self.query_one("#verdict", Static)
         heading.update(verdict)
-        heading.set_classes(_VERDICTS.get(verdict, "none" if trip.problem else ""))
-        self.query_one("#answer", Static).update(Text("\n").join([*lines, *self._question(trip)]))
+        heading.set_classes(_VERDICTS.get(verdict, "none" if verdict == "CANNOT PLAN" else ""))
+        self.query_one("#answer", Static).update(Text("\n").join(lines))
         self.query_one(VerticalScroll).scroll_home(animate=False)
 
     def turn(self, pages: int) -> None:
         scroll = self.query_one(VerticalScroll)
         scroll.scroll_relative(y=pages * (scroll.size.height - 1), animate=False)
 
-    def _route(self, plan: Plan, route: Route, choice: int) -> list[Text]:
+    def _route(self, trip: Trip, plan: Plan, route: Route) -> list[Text]:
         low, high = map(minutes, route.time_range_s)
         figures = f"{distance(route.distance_m)}   {minutes(route.time_s)}"
         lines = [Text(figures, "bold")]
@@ -63,12 +84,13 @@ class RoutePanel(Vertical):
         if route.delay_s >= NOTABLE_DELAY_S:
             lines.append(Text(f"Delay: {minutes(route.delay_s)}"))
         if len(plan.routes) > 1:
-            lines.append(_key("r", f"route {choice + 1} of {len(plan.routes)}"))
+            lines.append(key_hint("n", f"route {trip.choice + 1} of {len(plan.routes)}"))
         if route.doubtful:
             other = next((n for n, way in enumerate(plan.routes, 1) if way is plan.all_open), None)
             offer = f"Route {other} is all open." if other else "No route is all open."
             lines += [Text(offer), _title(f"Check {distance(route.uncertain_m)} of road")]
-        for name, hop in zip("AB", route.hops, strict=True):
+            lines.append(key_hint("d", "go through them"))
+        for (name, _), hop in zip(trip.question.stops, route.hops, strict=True):
             if hop.is_walk:  # listed first, since it may be the only reason for CHECK FIRST
                 walk = f"{distance(hop.length_m)} unverified walk at {name}, {minutes(hop.time_s)}"
                 lines.insert(1, Text(walk, "bold"))
@@ -86,34 +108,34 @@ class RoutePanel(Vertical):
         obstacles = [stretch_line(one, self._road_map) for one in (*plan.blocked_by, *plan.limits)]
         lines = [Text(f"{cause[:1].upper()}{cause[1:]}.", "bold")]
         if obstacles:
-            lines.append(_key("x", "go to each in turn"))
+            lines.append(key_hint("x", "go to each in turn"))
         for line in details:
             text = line.strip()
             if text in obstacles:
-                lines.append(Text.assemble(_pin(str(obstacles.index(text) + 1)), " ", text))
+                lines.append(Text.assemble(pin_text(str(obstacles.index(text) + 1)), " ", text))
             elif text.startswith("Closest"):
-                lines.append(Text.assemble("\n", _pin("C"), " ", text))
+                lines.append(Text.assemble("\n", pin_text("C"), " ", text))
             else:
                 lines.append(Text(text if line.startswith(" ") else f"\n{text}"))
         return lines
 
     def _stretch(self, stretch: Stretch) -> Text:
-        sign = status_sign(stretch.status, palette_for(self.app))
-        road = f" of {stretch.name}" if stretch.name else ""
-        words = f" {distance(stretch.length_m)}{road}: {stretch.reason or stretch.status}"
-        return Text.assemble(sign, printable(words))
+        return stretch_text(stretch, palette_for(self.app))
 
     def _question(self, trip: Trip) -> list[Text]:
         lines = [Text()]
-        for number, (name, point) in enumerate(trip.question.ends):
-            if point is not None:
-                lines.append(Text.assemble(_pin(name), " ", position(point, self._road_map)))
-                if trip.route:
-                    hop_m = trip.route.hops[number].length_m
-                    lines.append(Text(f"    {distance(hop_m)} from the road", "dim"))
-        lines.append(_key("v", travelling(trip.question.vehicle)))
+        for number, (name, point) in enumerate(trip.question.stops):
+            lines.append(Text.assemble(pin_text(name), " ", position(point, self._road_map)))
+            if trip.route:
+                hop_m = trip.route.hops[number].length_m
+                lines.append(Text(f"    {distance(hop_m)} from the road", "dim"))
+        lines.append(key_hint("v", printable(travelling(trip.question.vehicle))))
+        if trip.plan:
+            notes = vehicle_note(trip.plan.vehicle, Path(trip.plan.vehicle_file).name)
+            lines += [Text(note, "dim") for note in notes]
         if trip.question.points:
-            lines.append(Text.assemble(_key("s", "swap  "), _key("c", "clear")))
+            lines.append(key_hint("w", "via the cursor"))
+            lines.append(Text.assemble(key_hint("s", "swap "), key_hint("del", "clear")))
         return lines
 
 
@@ -121,18 +143,22 @@ def _steps(trip: Trip) -> list[Text]:
     key, point = ("a", "start") if trip.question.start is None else ("b", "goal")
     return [
         Text(f"\nMove the cursor [+] with the arrow keys to the {point}, then:\n"),
-        _key(key, f"{point} here"),
-        _key("t", "or type the points"),
+        key_hint(key, f"{point} here"),
+        key_hint("t", "or type the points"),
+        Text(),
+        key_hint("g", "find a place"),
+        key_hint("+ -", "zoom"),
     ]
+
+
+def _drawing(sketch: Sketch) -> list[Text]:
+    if sketch.is_area:
+        how = "Go round the area to close. At each corner, press Enter."
+    else:
+        how = "Start on a road. Press Enter there, at each bend, and at the end."
+    lines = [Text(f"\n{how}\n"), Text(f"Points so far: {len(sketch.points)}\n", "bold")]
+    return [*lines, key_hint("s", "save it")] if sketch.is_enough else lines
 
 
 def _title(text: str) -> Text:
     return Text(f"\n{text}", "bold")
-
-
-def _key(key: str, does: str) -> Text:
-    return Text.assemble((f" {key} ", style(KEY, None, True)), f" {does}")
-
-
-def _pin(name: str) -> Text:
-    return Text.assemble((f" {name} ", style(BLACK, PIN, True)))

@@ -9,20 +9,30 @@ from fieldapp.routing.results import Plan, Route
 from fieldapp.tui.camera import Bounds, Point
 from fieldapp.tui.cells import Overlay
 
+ROUTE_MARGIN = 0.3  # around a route that is fitted to the screen
+MOST_VIA = 6
+
 
 @dataclass(frozen=True)
 class Question:
     vehicle: str
     start: Point | None = None
     goal: Point | None = None
+    via: tuple[Point, ...] = ()
 
     @property
-    def ends(self) -> tuple[tuple[str, Point | None], ...]:
-        return ("A", self.start), ("B", self.goal)
+    def stops(self) -> list[tuple[str, Point]]:
+        """The points that are set, in order, each with its letter."""
+        stops = [("A", self.start), *(("V", point) for point in self.via), ("B", self.goal)]
+        return [(letter, point) for letter, point in stops if point is not None]
 
     @property
     def points(self) -> list[Point]:
-        return [point for point in (self.start, self.goal) if point is not None]
+        return [point for _, point in self.stops]
+
+    @property
+    def is_whole(self) -> bool:
+        return self.start is not None and self.goal is not None
 
 
 @dataclass(frozen=True)
@@ -54,7 +64,7 @@ class Trip:
 
     @property
     def overlay(self) -> Overlay:
-        labels = [(name, point) for name, point in self.question.ends if point is not None]
+        labels = self.question.stops
         if self.route:
             hops = tuple(hop.geometry for hop in self.route.hops)
             doubts = self.route.doubtful

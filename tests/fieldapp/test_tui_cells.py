@@ -4,20 +4,21 @@ import numpy as np
 import pytest
 import shapely
 
-from fieldapp.maps.drawing import Drawing
 from fieldapp.maps.roadmap import HAZARDS, ROADS, RoadMap
 from fieldapp.maps.table import Table
 from fieldapp.tui.camera import Camera
 from fieldapp.tui.cells import Overlay, compose
-from fieldapp.tui.palette import SIXTEEN, Palette
+from fieldapp.tui.chart import Chart
+from fieldapp.tui.palette import SIXTEEN, Layers, Palette
 
 CRS = "EPSG:32624"
 CAMERA = Camera(CRS).resized(53, 19)
 
 
 def cells_of(road_map, camera, overlay=None, palette=SIXTEEN, plain=False):
-    drawing = Drawing(road_map)
-    return compose(drawing, camera, None, overlay or Overlay(), palette, plain=plain, hazards=True)
+    return compose(
+        Chart(road_map), camera, None, overlay or Overlay(), palette, Layers(plain=plain)
+    )
 
 
 @pytest.mark.parametrize("plain", [False, True])
@@ -37,9 +38,9 @@ def test_nothing_hides_a_five_metre_blockage_at_any_zoom(plain, palette):
         cells = cells_of(road_map, camera, overlay, palette, plain)
         column, row = camera.cell(middle)
         for cursor in (column - 1, column, column + 1):
-            assert cells.strip(row, (cursor, row)).text[column] == "x"
+            assert cells.row(row, (cursor, row))[column][0] == "x"
         assert {"A", "B"} <= set(cells.sign.ravel())
-        assert Drawing(road_map).road_in(camera.cell_box(middle)) == 0
+        assert Chart(road_map).road_in(camera.cell_box(middle)) == 0
 
 
 def test_statuses_and_hazards_differ_without_colour():
@@ -67,4 +68,4 @@ def test_plain_lines_join_up_at_every_angle():
 
 def test_a_map_without_roads_draws():
     road_map = RoadMap(CRS, Table.of(ROADS))
-    assert set(cells_of(road_map, CAMERA.fitted(Drawing(road_map).bounds)).sign.ravel()) == {" "}
+    assert set(cells_of(road_map, CAMERA.fitted(Chart(road_map).bounds)).sign.ravel()) == {" "}

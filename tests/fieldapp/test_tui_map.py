@@ -2,6 +2,7 @@ import threading
 
 import pytest
 from textual import events
+from textual.geometry import Region
 from tui_maps import (
     EAST,
     ISLAND,
@@ -29,7 +30,7 @@ def test_a_typed_route_goes_round_the_flood_and_lists_its_doubts(tmp_path):
         for text in ("CHECK FIRST", "1.4 km", "Delay", "? 100 m of [red]Mill"):
             await see(pilot, text)
         assert set("AB━?x") <= set(map_text(pilot))
-        await pilot.press("c")
+        await pilot.press("delete")
         assert not set("AB━") & set(map_text(pilot))
 
     drive(scenario, saved(tmp_path, town("suspect", simulated=True)))
@@ -75,9 +76,11 @@ def test_a_bad_point_is_explained_and_can_be_corrected(tmp_path):
     async def scenario(pilot):
         await see(pilot, "Plan a route")
         await pilot.press("t", *"[/x]", "enter")
+        await pilot.press("enter")
+        await see(pilot, "Start: ")
         assert "[/x]" in str(pilot.app.screen.query_one("#problem").content)
         await pilot.press("escape", "question_mark")
-        await see(pilot, "Keys and signs")
+        await see(pilot, "A road is blocked")
         await see(pilot, "unchecked walk")
         await pilot.press("escape")
         await see(pilot, "Plan a route")
@@ -134,7 +137,9 @@ def test_before_and_after_are_labelled_with_their_dates(tmp_path, monkeypatch):
     before = ImageryRecord.of(write_image(tmp_path / "2026-03-01.tif", (60, 150, 60)))
 
     def corner(pilot):
-        return next(iter(pilot.app.screen.view.render_line(1))).style.bgcolor.triplet
+        return next(
+            iter(pilot.app.screen.view.render_lines(Region(0, 1, 9, 1))[0])
+        ).style.bgcolor.triplet
 
     async def scenario(pilot):
         await see(pilot, "AFTER image: 2026-03-15")

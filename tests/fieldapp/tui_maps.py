@@ -11,6 +11,8 @@ import time
 import numpy as np
 import rasterio
 import shapely
+from textual import events
+from textual.widgets import Input
 
 from fieldapp.maps.roadmap import HAZARDS, ROADS, RoadMap, with_times
 from fieldapp.maps.storage import save_map
@@ -65,6 +67,8 @@ def drive(scenario, *paths, **options):
     async def run():
         async with Passable(paths, **options).run_test(size=(80, 24), notifications=True) as pilot:
             await scenario(pilot)
+            if pilot.app.faults:
+                raise pilot.app.faults[0]
 
     asyncio.run(run())
 
@@ -76,20 +80,67 @@ def text_of(pilot):
 
 def map_text(pilot):
     view = pilot.app.screen.view
-    return "\n".join(view.render_line(row).text for row in range(view.camera.rows))
+    return "\n".join(row.text for row in view.render_lines(view.size.region))
 
 
 async def see(pilot, text):
+    await until(pilot, lambda: text in text_of(pilot))
+
+
+async def until(pilot, holds):
     deadline = time.monotonic() + 20
-    while text not in text_of(pilot):
-        assert time.monotonic() < deadline, f"{text!r} is not on the screen:\n{text_of(pilot)}"
+    while not holds():
+        if pilot.app.faults:
+            raise pilot.app.faults[0]
+        assert time.monotonic() < deadline, f"Still waiting, with this screen:\n{text_of(pilot)}"
         await pilot.pause(0.01)
 
 
+async def on_map(pilot):
+    """Wait until no dialog is open, and the screen shows the map as it stands."""
+
+    def settled():
+        screen = pilot.app.screen
+        return (
+            isinstance(screen, MapScreen)
+            and screen.view.camera.columns > 1
+            and screen.view.chart.road_map is screen.road_map
+            and not screen.lane.busy
+            and not any(
+                worker.node is screen and not worker.is_finished for worker in screen.workers
+            )
+        )
+
+    await until(pilot, settled)
+    await pilot.pause()
+    return pilot.app.screen
+
+
+async def paste(pilot, text):
+    """As a terminal would: pressing each letter takes much longer."""
+    await until(pilot, lambda: isinstance(pilot.app.focused, Input))
+    field = pilot.app.focused
+    field.clear()
+    pilot.app.post_message(events.Paste(text))
+    await until(pilot, lambda: field.value == text)
+
+
+def spelled(road_map, point):
+    return "{:.6f} {:.6f}".format(*road_map.lat_lon(*point))
+
+
 async def type_points(pilot, *points):
-    assert isinstance(pilot.app.screen, MapScreen)
-    road_map = pilot.app.screen.road_map
+    road_map = (await on_map(pilot)).road_map
     await pilot.press("t")
     for point in points:
-        pilot.app.focused.value = "{:.6f} {:.6f}".format(*road_map.lat_lon(*point))
+        await paste(pilot, spelled(road_map, point))
         await pilot.press("enter")
+    await on_map(pilot)
+
+
+async def go_to(pilot, point):
+    road_map = (await on_map(pilot)).road_map
+    await pilot.press("g")
+    await paste(pilot, spelled(road_map, point))
+    await pilot.press("enter")
+    await on_map(pilot)
