@@ -1,28 +1,32 @@
-"""Layers and routes as files for other programs. The suffix picks the format."""
+"""Files for other programs. The suffix picks the format, and only our own files are replaced."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 import shapely
 
 from fieldapp.errors import InputError
 from fieldapp.files import replacing
+from fieldapp.maps import encodings
 from fieldapp.maps.roadmap import RoadMap
 from fieldapp.maps.storage import LAYERS, is_map
 from fieldapp.maps.table import Table
 
 DECIMALS = 7  # of a degree: about a centimetre
+FORMATS = {
+    ".geojson": encodings.geojson,
+    ".json": encodings.geojson,
+    ".gpx": encodings.gpx,
+    ".kmz": encodings.kmz,
+    ".csv": encodings.csv_table,
+}
 
-
-@dataclass(frozen=True)
-class Format:
-    name: str
-    encode: Callable[[Table, Mapping[str, Any]], bytes]  # features in WGS84, and their heading
-    recognises: Callable[[bytes], bool]  # whether an existing file is of this kind
+# The mark of our own files lies this near their start or end. CSV has nowhere but its header.
+_MARK_WITHIN = 1 << 14
+_MARK = re.compile(rf"{encodings.MAKER}|\A.*,simulated,lat,lon,WKT\r?\n".encode())
 
 
 def export_layer(road_map: RoadMap, layer: str, path: Path) -> None:
@@ -34,22 +38,42 @@ def export_layer(road_map: RoadMap, layer: str, path: Path) -> None:
 
 def export_table(road_map: RoadMap, table: Table, path: Path, about: Mapping[str, Any]) -> None:
     """Write features that are in the map's metres. `about` heads the file, and has its `name`."""
+    encode = FORMATS[check_target(path, FORMATS)]
+    features = table.set(in_degrees(road_map, table.geometry))
+    write_file(path, encode(features, {**about, "simulated": road_map.simulated}))
+
+
+def check_target(path: Path, suffixes: Collection[str]) -> str:
+    """The suffix of a path that may be written. Imagery and a team's own tracks share ours."""
+    suffix = path.suffix.lower()
     if is_map(path):
         raise InputError(f"{path} is a Passable map, so it was left alone. Pick another name.")
-    kind = FORMATS.get(path.suffix.lower())
-    if kind is None:
-        raise InputError(f"Cannot tell a format from {path}. End it in {' or '.join(FORMATS)}.")
+    if suffix not in suffixes:
+        raise InputError(f"Cannot tell a format from {path}. End it in {', '.join(suffixes)}.")
     try:
-        if path.exists() and (old := path.read_bytes()) and not kind.recognises(old):
-            raise InputError(f"{path} is not {kind.name}, so it was left alone. Pick another name.")
-        features = table.set(in_degrees(road_map, table.geometry))
-        with replacing(path) as draft:
-            draft.write_bytes(kind.encode(features, {**about, "simulated": road_map.simulated}))
+        path.parent.stat()
+        if path.exists() and not is_export(path):
+            raise InputError(
+                f"{path} is not an earlier export, so it was left alone. Pick another name."
+            )
     except OSError as error:
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}."
-            " Check that the folder exists, is writable and has free space."
-        ) from error
+        raise cannot_write(path, error) from error
+    return suffix
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        with replacing(path) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def cannot_write(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {path}: {error.strerror}."
+        " Check that the folder exists, is writable and has free space."
+    )
 
 
 def in_degrees(road_map: RoadMap, geometry: Any) -> Any:
@@ -57,31 +81,11 @@ def in_degrees(road_map: RoadMap, geometry: Any) -> Any:
     return shapely.transform(road_map.to_wgs84(geometry), lambda xy: np.round(xy, DECIMALS))
 
 
-def _geojson(table: Table, about: Mapping[str, Any]) -> bytes:
-    shapes = shapely.to_geojson(shapely.orient_polygons(table.geometry))  # the winding of RFC 7946
-    rows = zip(*(column.tolist() for column in table.columns.values()), strict=True)
-    features = [
-        {
-            "type": "Feature",
-            "properties": dict(zip(table.columns, row, strict=True)),
-            "geometry": shape and msgspec.Raw(shape),
-        }
-        for shape, row in zip(shapes, rows, strict=True)
-    ]
-    # msgspec writes NaN as null, where the standard library would write invalid JSON.
-    return msgspec.json.encode({"type": "FeatureCollection", **about, "features": features})
-
-
-class _Typed(msgspec.Struct):
-    type: str
-
-
-def _is_geojson(content: bytes) -> bool:
-    try:
-        return msgspec.json.decode(content, type=_Typed).type in ("FeatureCollection", "Feature")
-    except (msgspec.DecodeError, UnicodeDecodeError):
+def is_export(path: Path) -> bool:
+    """Whether this is one of our files. An empty one counts, as it holds nothing to lose."""
+    if not path.is_file():
         return False
-
-
-_GEOJSON = Format("GeoJSON", _geojson, _is_geojson)
-FORMATS = {".geojson": _GEOJSON, ".json": _GEOJSON}
+    with path.open("rb") as file:
+        head = file.read(_MARK_WITHIN)
+        file.seek(max(path.stat().st_size - _MARK_WITHIN, 0))
+        return not head or bool(_MARK.search(head + file.read()))

@@ -1,29 +1,14 @@
-"""A plan for other programs: as JSON, and as features in a file."""
+"""A plan as JSON, for scripts."""
 
-from collections.abc import Iterator
-from math import nan
-from pathlib import Path
 from typing import Any
 
 import shapely
 
-from fieldapp.maps.export import export_table, in_degrees
+from fieldapp.maps.export import in_degrees
 from fieldapp.maps.roadmap import RoadMap
-from fieldapp.maps.table import Schema, Table
 from fieldapp.routing.results import XY, Hop, Plan, Route, Stretch
-from fieldapp.routing.wording import headline, point_name, stretch_line, summary
+from fieldapp.routing.wording import headline
 
-FEATURES: Schema = {
-    "name": "",
-    "kind": "",
-    "verdict": "",
-    "status": "",
-    "reason": "",
-    "length_m": nan,
-    "time_s": nan,
-    "time_low_s": nan,
-    "time_high_s": nan,
-}
 _NO_ROUTE: dict[str, Any] = dict.fromkeys(
     ("distance_m", "time_s", "time_range_s", "uncertain_m", "delay_s", "observed_at", "geometry")
 ) | dict.fromkeys(("doubtful", "gates", "hops"), ())
@@ -53,13 +38,6 @@ def plan_json(plan: Plan, road_map: RoadMap) -> dict[str, Any]:
         "closest": plan.closest and _place(plan.closest, road_map),
         "approach": plan.approach and _route(plan.approach, road_map),
     }
-
-
-def export_plan(plan: Plan, road_map: RoadMap, path: Path) -> None:
-    """Write the routes and what to check, or the blockages if there is no route."""
-    rows = [Table.of(FEATURES, [shape], **values) for shape, values in _features(plan, road_map)]
-    about = {"name": headline(plan, road_map), "verdict": plan.verdict}
-    export_table(road_map, Table.join(rows), path, about)
 
 
 def _route(route: Route, road_map: RoadMap) -> dict[str, Any]:
@@ -106,50 +84,3 @@ def _place(place: XY, road_map: RoadMap) -> dict[str, float]:
 def _shape(line: shapely.LineString, road_map: RoadMap) -> dict[str, Any]:
     points = shapely.get_coordinates(in_degrees(road_map, line))
     return {"type": "LineString", "coordinates": points.tolist()}
-
-
-_Feature = tuple[shapely.Geometry, dict[str, Any]]
-
-
-def _features(plan: Plan, road_map: RoadMap) -> Iterator[_Feature]:
-    """Many viewers show nothing but a feature's name, so the names carry the warnings."""
-    title = headline(plan, road_map)
-    if not plan.found:
-        failed = shapely.Point(plan.points[plan.failed_point])
-        yield failed, {"name": title, "kind": "unreachable", "verdict": plan.verdict}
-    for index, route in enumerate(plan.routes):
-        kind = "alternative" if index else "route"
-        yield route.geometry, {
-            "name": f"{summary(route)}, alternative {index}" if index else title,
-            "kind": kind,
-            "verdict": route.verdict,
-            "length_m": route.distance_m,
-            "time_s": route.time_s,
-            "time_low_s": route.time_range_s[0],
-            "time_high_s": route.time_range_s[1],
-        }  # fmt: skip
-    listed = {
-        "doubtful": [stretch for route in plan.routes for stretch in route.doubtful],
-        "gate": [stretch for route in plan.routes for stretch in route.gates],
-        "blockage": plan.blocked_by,
-        "limit": plan.limits,
-    }
-    for kind, stretches in listed.items():
-        for stretch in dict.fromkeys(stretches):  # routes may share a stretch
-            yield stretch.geometry, {
-                "name": f"{kind.capitalize()}: {stretch_line(stretch, road_map)}",
-                "kind": kind,
-                "status": stretch.status,
-                "reason": stretch.reason,
-                "length_m": stretch.length_m,
-            }  # fmt: skip
-    for index, hop in enumerate(plan.routes[0].hops if plan.found else ()):
-        if hop.is_walk:
-            name = f"Unverified walk between the road and {point_name(plan, index)}"
-            yield hop.geometry, {
-                "name": name, "kind": "walk", "length_m": hop.length_m, "time_s": hop.time_s,
-            }  # fmt: skip
-    if plan.gap is not None:
-        yield plan.gap, {"name": "Gap to check", "kind": "gap", "length_m": plan.gap.length}
-    if plan.closest:
-        yield shapely.Point(plan.closest), {"name": "Closest reachable point", "kind": "closest"}

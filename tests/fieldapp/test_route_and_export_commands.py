@@ -64,13 +64,14 @@ def test_an_exported_route_is_headed_by_its_verdict(tmp_path):
     assert written["name"].startswith("CHECK FIRST")
     assert [(f["properties"]["kind"], f["properties"]["verdict"]) for f in written["features"]] == [
         ("route", "CHECK FIRST"), ("alternative", "OPEN"), ("doubtful", ""),
+        ("point", ""), ("point", ""),
     ]  # fmt: skip
     # The earlier route must not be left there to be followed.
     run_route(tmp_path, street(status="blocked"), "-o", path)
     written = json.loads(path.read_text())
     assert written["verdict"] == "NO ROUTE"
     kinds = [feature["properties"]["kind"] for feature in written["features"]]
-    assert kinds == ["unreachable", "blockage", "closest"]
+    assert kinds == ["unreachable", "approach", "blockage", "closest", "point", "point"]
 
 
 def test_exported_roads_share_their_ends(tmp_path):
@@ -98,7 +99,7 @@ def test_polygons_and_empty_layers(tmp_path):
     ("layer", "name", "message"),
     [
         ("roads", "map.json", "is a Passable map"),
-        ("roads", "settings.json", "is not GeoJSON"),
+        ("roads", "settings.json", "is not an earlier export"),
         ("roads", "roads.xyz", r"End it in \.geojson"),
         ("roads", "missing/roads.json", "folder exists"),
         ("roads", "settings.json/roads.json", "folder exists"),
@@ -109,11 +110,47 @@ def test_export_refusals_change_nothing(tmp_path, layer, name, message):
     save_map(street(), tmp_path / "map.gpkg")
     (tmp_path / "map.gpkg").rename(tmp_path / "map.json")
     (tmp_path / "settings.json").write_text('{"theme": "dark"}')
+    before = set(tmp_path.iterdir())
     with pytest.raises(InputError, match=message):
         export_layer(street(), layer, tmp_path / name)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["map.json", "settings.json"]
+    assert set(tmp_path.iterdir()) == before
     assert is_map(tmp_path / "map.json")
     assert (tmp_path / "settings.json").read_text() == '{"theme": "dark"}'
+
+
+def test_several_files_the_radio_and_directions(tmp_path, capsys):
+    files = [tmp_path / "a.gpx", tmp_path / "b.CSV"]
+    options = ("-o", files[0], "-o", files[1], "--radio", "--directions")
+    assert run_route(tmp_path, street(status="suspect"), *options) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("CHECK FIRST. Route by car, 1.0 kilometres")
+    assert lines[-1] == "   1.00 km  Arrive at the goal (B)."
+    assert run_route(tmp_path, street(status="suspect"), *options, "--json") == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["radio"] + printed["directions"] == lines
+    assert printed["files"] == [str(file) for file in files if file.exists()]
+
+
+def test_one_bad_name_stops_every_file(tmp_path):
+    with pytest.raises(InputError, match=r"\.pdf"):
+        run_route(tmp_path, street(), "-o", tmp_path / "a.gpx", "-o", tmp_path / "b.doc")
+    with pytest.raises(InputError, match="A picture shows roads"):
+        run("export", tmp_path / "map.gpkg", "--layer", "objects", "-o", tmp_path / "a.png")
+    assert not list(tmp_path.glob("a.*"))
+
+
+def test_vehicles_beside_the_map_are_used(tmp_path, capsys):
+    (tmp_path / "vehicles.toml").write_text("[car]\nmax_speed_kmh = 18")
+    run_route(tmp_path, street(), "--json")
+    assert json.loads(capsys.readouterr().out)["time_s"] == 200
+
+
+def test_a_hand_over_without_a_route(tmp_path, capsys):
+    save_map(street(), tmp_path / "map.gpkg")
+    assert run("export", tmp_path / "map.gpkg", "--handover", tmp_path / "usb", "--json") == 0
+    (folder,) = (tmp_path / "usb").iterdir()
+    assert json.loads(capsys.readouterr().out)["files"] == [str(folder)]
+    assert {file.stem for file in folder.iterdir()} == {"roads"}
 
 
 def test_help_loads_nothing_heavy():

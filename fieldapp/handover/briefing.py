@@ -1,0 +1,113 @@
+"""What every form of a hand-over says about a plan, gathered once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+
+from fieldapp.maps.drawing import BLOCKED_CLASS, road_classes
+from fieldapp.maps.roadmap import BLOCKED, RoadMap
+from fieldapp.routing.results import XY, Plan, Route, Stretch
+from fieldapp.routing.wording import plain, position
+
+NEAR_M = 200.0  # a blockage this close to the way is one that a wrong turn would meet
+LANDMARK_M = 40.0
+
+
+@dataclass(frozen=True)
+class Briefing:
+    plan: Plan
+    road_map: RoadMap
+
+    @property
+    def way(self) -> Route | None:
+        """The best route or, without one, the way to the closest point."""
+        return self.plan.routes[0] if self.plan.found else self.plan.approach
+
+    @property
+    def routes(self) -> tuple[Route, ...]:
+        """`way` and its alternatives."""
+        return self.plan.routes or ((self.way,) if self.way else ())
+
+    @property
+    def all_open(self) -> Route | None:
+        """The alternative on open roads alone, if the best route needs one and there is one."""
+        return self.plan.all_open if self.way and self.way.doubtful else None
+
+    @cached_property
+    def blocked(self) -> np.ndarray:
+        """Which roads are."""
+        return road_classes(self.road_map.roads) == BLOCKED_CLASS
+
+    @cached_property
+    def nearby(self) -> tuple[Stretch, ...]:
+        """Runs of blocked road near a route or a point, bar those in the way.
+
+        Those that can be driven into come first, nearest first, each placed where it would be met.
+        """
+        roads = self.road_map.roads.take(self.blocked)
+        in_the_way = shapely.union_all([s.geometry.buffer(0.01) for s in self.plan.blocked_by])
+        roads = roads.take(~shapely.covered_by(roads.geometry, in_the_way))
+        if not len(roads):
+            return ()
+        shapes = [*(route.geometry for route in self.routes), *shapely.points(self.plan.points)]
+        lines = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(roads.geometry)))
+        near = np.unique(shapely.STRtree(lines).query(shapes, "dwithin", NEAR_M)[1])
+        tree, found = shapely.STRtree(roads.geometry), []
+        usable = shapely.STRtree(self.road_map.roads.geometry[~self.blocked])
+        for line in lines[near]:
+            rows = np.sort(tree.query(line, "covers"))
+            reason, name = (_distinct(roads[column][rows]) for column in ("reason", "name"))
+            ends = [end for end in line.boundary.geoms if len(usable.query(end, "intersects"))]
+            place = min(ends or [line.interpolate(0.5, normalized=True)], key=shapes[0].distance)
+            stretch = Stretch(BLOCKED, reason, name, line.length, place.coords[0], line)
+            found.append((not ends, shapes[0].distance(place), len(found), stretch))
+        return tuple(stretch for *_, stretch in sorted(found))
+
+    @cached_property
+    def signs(self) -> dict[Stretch, str]:
+        """The label that ties a stretch on the map to its lines of text: ?1, G1, X1."""
+        groups = {
+            "?": self.way.doubtful if self.way else (),
+            "G": self.way.gates if self.way else (),
+            "X": (*self.plan.blocked_by, *self.plan.limits, *self.nearby),
+        }
+        return {
+            stretch: f"{sign}{number}"
+            for sign, stretches in groups.items()
+            for number, stretch in enumerate(dict.fromkeys(stretches), 1)
+        }
+
+    def letter(self, index: int) -> str:
+        """A for the start, B for the goal, and V1, V2 between."""
+        return "A" if index == 0 else "B" if index == len(self.plan.points) - 1 else f"V{index}"
+
+    def landmark(self, place: XY) -> str:
+        """The name of a saved place that is right there, or nothing."""
+        places = self.road_map.places
+        away_m = shapely.distance(places.geometry, shapely.Point(place))
+        near = np.flatnonzero((away_m <= LANDMARK_M) & places["name"].astype(bool))
+        return plain(places["name"][near[np.argmin(away_m[near])]]) if len(near) else ""
+
+    def where(self, place: XY) -> str:
+        name = self.landmark(place)
+        return position(place, self.road_map) + (f" ({name})" if name else "")
+
+
+def imagery_date(road_map: RoadMap, area: shapely.Geometry) -> str:
+    """From the map's coverage, so that it is known even where the imagery was left behind."""
+    coverage = road_map.coverage
+    times = coverage["observed_at"][shapely.intersects(coverage.geometry, area)]
+    if not len(times):
+        return "No imagery of this area"
+    days = sorted({time[:10] for time in times if time})
+    if not days:
+        return "Imagery date unknown"
+    span = days[0] if len(days) == 1 else f"{days[0]} to {days[-1]}"
+    return f"Imagery of {span}" + ("" if all(times) else ", some undated")
+
+
+def _distinct(texts: Iterable[str]) -> str:
+    return "; ".join(dict.fromkeys(filter(None, texts)))

@@ -1,0 +1,125 @@
+"""The route sheet: an A4 PDF for the cab, made to be read in black and white."""
+
+from collections.abc import Sequence
+from math import dist
+
+from fieldapp.handover.briefing import NEAR_M, Briefing
+from fieldapp.handover.directions import Step, directions
+from fieldapp.handover.paper import MARGIN_MM, WIDTH_MM, Paper, paper
+from fieldapp.handover.sheet_map import draw_map
+from fieldapp.maps.roadmap import SUSPECT, UNSEEN
+from fieldapp.routing.results import ALL_OPEN, Stretch
+from fieldapp.routing.wording import distance, headline, point_name, stretch_line, summary
+
+MOST_NEARBY = 6  # blockages listed; the map still draws the rest
+_SIGN_MM = 11.0
+
+
+def route_sheet(briefing: Briefing) -> bytes:
+    plan, way, other = briefing.plan, briefing.way, briefing.all_open
+    steps = directions(briefing)
+    moves = [step for step in steps if step.stretch is None]
+    turns = {str(number): step.place for number, step in enumerate(moves[1:-1], 2)}
+    with paper(headline(plan, briefing.road_map)) as page:
+        _banner(page, briefing)
+        _points(page, briefing)
+        nearby = briefing.nearby[:MOST_NEARBY]
+        on_the_way = (*way.doubtful, *way.gates) if way else ()
+        signed = (*plan.blocked_by, *plan.limits, *on_the_way, *nearby)
+        draw_map(page, briefing, signed, turns)
+
+        _stretches(page, briefing, "Blocked, in the way", plan.blocked_by)
+        _stretches(page, briefing, "Limits in the way", plan.limits)
+        _what_is_left(page, briefing)
+        if way:
+            title = f"Check first: {distance(way.uncertain_m)} of doubtful road"
+            _stretches(page, briefing, title, way.doubtful)
+        if other:
+            _note(page, f"All-open alternative, {summary(other)}. Its directions come last.")
+        elif plan.found and plan.routes[0].doubtful:
+            _note(page, "There is no route on open roads alone.")
+        title = "Directions" if plan.found else "Directions to the closest point only"
+        _directions(page, briefing, title, steps)
+        title = f"Do not use: blocked within {distance(NEAR_M)}"
+        _stretches(page, briefing, title, nearby)
+        if more := len(briefing.nearby) - len(nearby):
+            _note(page, f"And {more} more. Blocked roads have crosses on the map.")
+        if other:
+            title = "Directions for the all-open alternative"
+            _directions(page, briefing, title, directions(briefing, other), numbered=False)
+        return bytes(page.output())
+
+
+def _banner(page: Paper, briefing: Briefing) -> None:
+    """A warning is white on black, so that it shows from across a table."""
+    plan, top = briefing.plan, page.y
+    warning = plan.verdict != ALL_OPEN
+    with page.local_context(line_width=0.7, fill_color=0 if warning else 255):
+        page.rect(MARGIN_MM, top, WIDTH_MM, 13, "DF")
+    page.set_text_color(255 if warning else 0)
+    page.put(MARGIN_MM + 3, top + 6.5, plan.verdict, 24, bold=True)
+    kind = "SIMULATED: exercise only" if briefing.road_map.simulated else "Route sheet"
+    page.put(MARGIN_MM + WIDTH_MM - 3, top + 6.5, kind, 14, bold=True, align=1)
+    page.set_text_color(0)
+    page.set_y(top + 14.5)
+    rest = headline(plan, briefing.road_map).partition(": ")[2].removesuffix(" (SIMULATED)")
+    page.row([rest[0].upper() + rest[1:]], [WIDTH_MM], size=13, bold=True, rule=0)
+
+
+def _points(page: Paper, briefing: Briefing) -> None:
+    plan = briefing.plan
+    for index, point in enumerate(plan.points):
+        word = {"A": "From", "B": "To"}.get(letter := briefing.letter(index), "Via")
+        text = briefing.where(point)
+        if plan.found and (hop := plan.routes[0].hops[index]).is_walk:
+            text += f". UNVERIFIED WALK of {distance(hop.length_m)} from the road"
+        page.row([f"{word} {letter}", text], [16, WIDTH_MM - 16], rule=0)
+
+
+def _stretches(page: Paper, briefing: Briefing, title: str, stretches: Sequence[Stretch]) -> None:
+    if stretches:
+        page.section(title)
+    for stretch in stretches:
+        status = f"{stretch.status.capitalize()}, " if stretch.status in (SUSPECT, UNSEEN) else ""
+        _note(page, status + stretch_line(stretch, briefing.road_map), briefing.signs[stretch])
+
+
+def _what_is_left(page: Paper, briefing: Briefing) -> None:
+    plan = briefing.plan
+    if plan.gap is not None or plan.closest:
+        page.section("What can be done")
+    if plan.gap is not None:
+        near, far = map(briefing.where, plan.gap.coords)
+        _note(page, f"Check a gap of {distance(plan.gap.length)}, from {near} to {far}.")
+    if plan.closest and plan.approach:
+        short = distance(dist(plan.closest, plan.points[plan.failed_point]))
+        _note(
+            page,
+            f"Closest point that can be reached: {briefing.where(plan.closest)}, {short} from"
+            f" {point_name(plan, plan.failed_point)}. The way there is {summary(plan.approach)}.",
+        )
+
+
+def _directions(
+    page: Paper, briefing: Briefing, title: str, steps: Sequence[Step], *, numbered: bool = True
+) -> None:
+    """Numbers and signs are those on the map, where only one route has them."""
+    if not steps:
+        return
+    page.section(title)
+    widths = [_SIGN_MM, 14, WIDTH_MM - _SIGN_MM - 32, 18]
+    page.row(["", "At km", "", "Then go"], widths, size=8)
+    moves_m, number = [step.at_m for step in steps if step.stretch is None], 0
+    for step in steps:
+        at_km = f"{step.at_m / 1000:.2f}"
+        if step.stretch:
+            cells = [briefing.signs.get(step.stretch, ""), at_km, step.text, ""]
+            page.row(cells, widths, bold=True, shaded=True)
+            continue
+        number += 1
+        onward = distance(moves_m[number] - step.at_m) if number < len(moves_m) else ""
+        page.row([str(number) * numbered, at_km, step.text, onward], widths, size=10.5)
+
+
+def _note(page: Paper, text: str, sign: str = "") -> None:
+    page.row([sign, text], [_SIGN_MM, WIDTH_MM - _SIGN_MM])
