@@ -55,7 +55,8 @@ class Briefing:
         shapes = [*(route.geometry for route in self.routes), *shapely.points(self.plan.points)]
         lines = shapely.get_parts(shapely.line_merge(shapely.multilinestrings(roads.geometry)))
         near = np.unique(shapely.STRtree(lines).query(shapes, "dwithin", NEAR_M)[1])
-        tree, found = shapely.STRtree(roads.geometry), []
+        found: list[tuple[bool, float, int, Stretch]] = []
+        tree = shapely.STRtree(roads.geometry)
         usable = shapely.STRtree(self.road_map.roads.geometry[~self.blocked])
         for line in lines[near]:
             rows = np.sort(tree.query(line, "covers"))

@@ -40,7 +40,8 @@ def directions(briefing: Briefing, route: Route | None = None) -> list[Step]:
     setting_out = f"Head {_compass(line.ahead(0))}{line.road_name(0, ' on ')}."
     if first.is_walk:
         setting_out = f"Walk {_hop(first.point, first.road)} to the road, unverified. {setting_out}"
-    steps, stops_m = [Step(0.0, setting_out, first.road)], []
+    steps = [Step(0.0, setting_out, first.road)]
+    stops_m: list[float] = []
 
     for index, hop in enumerate(vias, 1):
         stops_m.append(at_m := line.find([hop.road], stops_m[-1] if stops_m else 0.0))

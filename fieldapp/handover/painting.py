@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import dist
 from typing import Any
 
 import cv2
@@ -15,12 +16,13 @@ from fieldapp.handover.briefing import Briefing, imagery_date
 from fieldapp.handover.fonts import picture_font
 from fieldapp.imagery.scene import open_scene
 from fieldapp.imagery.view import View
-from fieldapp.maps.drawing import FASTEST_CLASS, road_classes
-from fieldapp.maps.roadmap import RoadMap
+from fieldapp.maps.drawing import FASTEST_CLASS, SUSPECT_CLASS, UNSEEN_CLASS, road_classes
+from fieldapp.maps.roadmap import UNSEEN, RoadMap
 from fieldapp.maps.styles import BLACK, HAZARD_COLOURS, STATUS_COLOURS, WHITE
 from fieldapp.routing.results import XY, Stretch
 
 NO_IMAGERY = 244  # the grey of ground that has none
+FINEST_PX = 1.5  # the least unit at which a pattern can be made out
 SMALLEST_M = 150.0  # across a view
 
 
@@ -80,8 +82,12 @@ class Painting:
             self._plan(briefing)
         for number, pen in pens.STATUS_PENS.items():
             pieces = shapely.multilinestrings(lines[seen & (classes == number)])
-            self._draw(pen, shapely.get_parts(shapely.line_merge(pieces)), unit_px)
+            self._draw(pen, shapely.get_parts(shapely.line_merge(pieces)), max(unit_px, FINEST_PX))
             self._explain(pen)  # even if unused, so that a reader knows what there is none of
+        # On the route, a doubt is as bold as the route itself.
+        for stretch in briefing.way.doubtful if briefing and briefing.way else ():
+            pen = pens.STATUS_PENS[UNSEEN_CLASS if stretch.status == UNSEEN else SUSPECT_CLASS]
+            self._draw(pen, np.array([stretch.geometry]))
 
     def labels(self, briefing: Briefing, signed: Sequence[Stretch], turns: dict[str, XY]) -> None:
         """The chosen points, the signs of these stretches, and numbered turns."""
@@ -95,7 +101,10 @@ class Painting:
             for stretch, sign in briefing.signs.items()
             if stretch in signed
         ]
-        marks += [(number, place, WHITE, BLACK, 9) for number, place in turns.items()]
+        apart_m, last = 14 * self.unit_px * self.view.resolution_m, plan.points[0]
+        for number, place in turns.items():
+            if dist(place, last) >= apart_m:  # a crowd of numbers would hide the route
+                marks.append((number, last := place, WHITE, BLACK, 9))
         lines = np.array([route.geometry for route in briefing.routes[:1]], object)
         self._way = shapely.union_all(shapely.buffer(self._in_pixels(lines), 4 * self.unit_px))
 

@@ -99,7 +99,7 @@ def _legend(painting: Painting) -> np.ndarray:
         band.paste(Image.fromarray(pens.swatch(sign, unit)), (x, y))
         draw.text((x + 28 * unit, y + 5 * unit), sign.label, BLACK, font, "lm")
 
-    y, right = band.height - 10 * unit, width - 6 * unit
+    y, right = round(band.height - 10 * unit), width - 6 * unit
     caption = f"{painting.caption}. Speeds are estimates. Grid north is up."
     draw.text((6 * unit, y), caption, BLACK, font, "lm")
     bar_m = round_length_m(width * resolution_m / 6)

@@ -8,6 +8,7 @@ from fieldapp.handover.directions import Step, directions
 from fieldapp.handover.paper import MARGIN_MM, WIDTH_MM, Paper, paper
 from fieldapp.handover.sheet_map import draw_map
 from fieldapp.maps.roadmap import SUSPECT, UNSEEN
+from fieldapp.routing.points import write_point
 from fieldapp.routing.results import ALL_OPEN, Stretch
 from fieldapp.routing.wording import distance, headline, point_name, stretch_line, summary
 
@@ -73,7 +74,8 @@ def _points(page: Paper, briefing: Briefing) -> None:
         text = briefing.where(point)
         if plan.found and (hop := plan.routes[0].hops[index]).is_walk:
             text += f". UNVERIFIED WALK of {distance(hop.length_m)} from the road"
-        page.row([f"{word} {letter}", text], [16, WIDTH_MM - 16], rule=0)
+        grid = f"MGRS {write_point(point, briefing.road_map, 'mgrs')}"
+        page.row([f"{word} {letter}", text, grid], [16, WIDTH_MM - 64, 48], rule=0)
 
 
 def _stretches(page: Paper, briefing: Briefing, title: str, stretches: Sequence[Stretch]) -> None:

@@ -83,6 +83,7 @@ def _styles() -> dict[str, str]:
         )
         for kind, colour in HAZARD_COLOURS.items()
     ]
+    hazards.append(("Other", "ELSE", [_fill(BLACK, "cross")]))
     objects = [
         ("Destroyed", "\"damage\" = 'destroyed'", [_fill(STATUS_COLOURS[BLOCKED], "solid")]),
         ("Damaged", "\"damage\" = 'damaged'", [_fill(STATUS_COLOURS[SUSPECT], "dense4")]),
@@ -97,7 +98,8 @@ def _styles() -> dict[str, str]:
     ]
     return {
         "roads": _qml("line", _road_rules()),
-        "hazards": _qml("fill", [*hazards, ("Other", "ELSE", [_fill(BLACK, "cross")])]),
+        "hazards": _qml("fill", hazards),
+        "imports": _qml("fill", hazards),
         "objects": _qml("fill", objects),
         "coverage": _qml("fill", [("Imagery", "", [_fill("#888888", "no")])]),
         "reports": _qml("marker", reports),

@@ -128,7 +128,7 @@ def test_the_sheet(folder):
     for words in (
         "Imagery of 2026-03-15", "UTM zone 45N", "354000 E", "3057000 N", "on A4", "Water",
         "?1 0.40 CHECK the next 200 m: unseen, cloud.", "All-open alternative, OPEN: 2.8 km",
-        "Directions for the all-open alternative",
+        "Directions for the all-open alternative", "MGRS 45R UL 54000 57000",
     ):  # fmt: skip
         assert words in text
 
@@ -164,7 +164,7 @@ def test_devanagari_is_shaped_within_an_english_line(tmp_path):
         path = write(street(status="suspect", reason=f"{name} Q"), tmp_path / "sheet.pdf")
         with pypdfium2.PdfDocument(path) as pdf:
             text = pdf[0].get_textpage()
-            return text.get_charbox(text.search("Q").get_next()[0])[0]
+            return text.get_charbox(text.search("Q", match_case=True).get_next()[0])[0]
 
     assert end_of("क्ष") < end_of("कष") - 2  # shaped, the two letters become one
 

@@ -7,7 +7,7 @@ import pyogrio.raw
 import pytest
 from routing_maps import street
 
-from fieldapp.maps.storage import load_map, save_map
+from fieldapp.maps.storage import LAYERS, load_map, save_map
 from fieldapp.maps.styles import write_styles
 
 
@@ -26,7 +26,7 @@ def styles(path, layer):
 
 def test_gdal_finds_one_default_style_for_each_layer(path):
     write_styles(path)
-    for layer in ("roads", "hazards", "objects", "coverage", "reports"):
+    for layer in LAYERS:
         (style,) = styles(path, layer)
         assert style["useAsDefault"]
         assert style["f_geometry_column"] == pyogrio.read_info(path, layer)["geometry_name"]
