@@ -1,0 +1,1 @@
+"""The desk's questions: times between places, what is within reach, and who is cut off."""

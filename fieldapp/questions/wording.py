@@ -1,0 +1,260 @@
+"""The answers in plain words, the same on the command line and on screen. No line holds markup."""
+
+from collections.abc import Iterator, Sequence
+from math import ceil
+
+from rich.cells import cell_len, set_cell_size
+
+from fieldapp.maps.roadmap import RoadMap
+from fieldapp.questions.results import (
+    OUTSIDE_THE_MAP,
+    Band,
+    Clearing,
+    Cutoff,
+    Holding,
+    Matrix,
+    Place,
+    Pocket,
+    Reach,
+    Trip,
+    Why,
+)
+from fieldapp.routing.results import ALL_OPEN, CHECK_FIRST, LONGEST_HOP_M
+from fieldapp.routing.vehicles import Vehicle
+from fieldapp.routing.wording import (
+    describe,
+    distance,
+    estimate,
+    listed,
+    minutes,
+    plain,
+    position,
+    travelling,
+    vehicle_note,
+)
+
+WHY = {  # for a cell of the matrix, and in full
+    Why.BLOCKED: ("blocked", "blocked"),
+    Why.ONE_WAY: ("one-way", "one-way rules leave no way in"),
+    Why.VEHICLE: ("limits", "no way in suits this vehicle"),
+    Why.NO_ROAD: ("no road", "no road found; the map may have missed one"),
+    Why.IN_HAZARD: ("hazard", "in water, debris or a closed area"),
+    Why.NO_HOP: ("parted", "parted from the roads by water, debris or a closure"),
+}
+MOST_NAMES, MOST_POCKETS = 10, 10  # in text; pockets with places are all listed
+LABEL_CELLS, LINE_CELLS = 24, 80
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def place_name(place: Place) -> str:
+    return plain(f"{place.name} ({place.kind})" if place.kind else place.name)
+
+
+def trip_summary(trip: Trip) -> str:
+    if trip.why:
+        return trip.verdict if trip.why is Why.OUTSIDE else f"{trip.verdict}: {WHY[trip.why][1]}"
+    line = f"{trip.verdict}: {distance(trip.distance_m)}, "
+    line += estimate(trip.time_s, trip.time_range_s)
+    line += f", {distance(trip.uncertain_m)} of doubtful road" if trip.uncertain_m else ""
+    return line + (f", an unverified walk of {distance(trip.walk_m)}" if trip.walk_m else "")
+
+
+def trip_line(trip: Trip) -> str:
+    return f"{place_name(trip.place)}: {trip_summary(trip)}"
+
+
+def cell(trip: Trip) -> str:
+    """Minutes and their range, marked `?` for CHECK FIRST; or why there is no route."""
+    if trip.why:
+        return WHY[trip.why][0]
+    low_s, high_s = trip.time_range_s
+    spread = f" ({int(low_s / 60)}-{ceil(high_s / 60)})" if high_s else ""
+    return f"{'?' * (trip.verdict == CHECK_FIRST)}{round(trip.time_s / 60)}{spread}"
+
+
+def matrix_headline(answer: Matrix, road_map: RoadMap) -> str:
+    line = f"Minutes {travelling(answer.vehicle.name)}, from each row to each column, with ranges"
+    return _headed(line, road_map)
+
+
+def matrix_legend(answer: Matrix) -> list[str]:
+    trips = [trip for row in answer.trips for trip in row]
+    whys = {trip.why for trip in trips}
+    lines = [f"{short}: NO ROUTE, {long}." for why, (short, long) in WHY.items() if why in whys]
+    if any(trip.verdict == CHECK_FIRST for trip in trips):
+        doubt = "it uses doubtful road or an unverified walk. The route lists what to check"
+        lines.insert(0, f"?: {CHECK_FIRST}, as {doubt}.")
+    return lines
+
+
+def describe_matrix(answer: Matrix, road_map: RoadMap, width: int = LINE_CELLS) -> list[str]:
+    return [
+        matrix_headline(answer, road_map),
+        *(_grid(answer, width) if answer.origins and answer.goals else ["Nothing is on the map."]),
+        *matrix_legend(answer),
+        *_footer(answer.outside, answer.vehicle),
+    ]
+
+
+def _grid(answer: Matrix, width: int) -> Iterator[str]:
+    """Columns are headed by number, and wrapped in blocks that fit the width."""
+    number = {p: n for n, p in enumerate(dict.fromkeys([*answer.origins, *answer.goals]), 1)}
+    names = {place: f"{n} {plain(place.name)}" for place, n in number.items()}
+    side = min(max(cell_len(names[place]) for place in answer.origins), LABEL_CELLS)
+    labels = [set_cell_size(text, side) for text in ("", *(names[p] for p in answer.origins))]
+    rows = [[f"to {number[p]}" for p in answer.goals], *([*map(cell, r)] for r in answer.trips)]
+    size = max(len(text) for row in rows for text in row) + 2
+    across = max((width - side) // size, 1)
+    for first in range(0, len(answer.goals), across):
+        yield ""
+        for label, row in zip(labels, rows, strict=True):
+            yield label + "".join(text.rjust(size) for text in row[first : first + across])
+    yield ""
+    origins = set(answer.origins)
+    yield from (name for p, name in names.items() if p not in origins or cell_len(name) > side)
+
+
+def reach_headline(answer: Reach, road_map: RoadMap) -> str:
+    return _headed(f"From {answer.origin.name}, {travelling(answer.vehicle.name)}", road_map)
+
+
+def band_line(band: Band, answer: Reach) -> str:
+    places = sum(len(other.trips) for other in answer.bands if other.time_s <= band.time_s)
+    line = f"Within {estimate(band.time_s, band.time_range_s)}: "
+    line += _amounts(places, band.buildings, band.road_m) or "no road"
+    doubtful = _amounts(0, band.doubtful_buildings, band.doubtful_road_m)
+    return line + (f". {CHECK_FIRST} for {doubtful}." if doubtful else ".")
+
+
+def describe_reach(answer: Reach, road_map: RoadMap) -> list[str]:
+    lines = [reach_headline(answer, road_map), _hop("The start", answer.hop_m)]
+    if answer.plan:
+        lines.append(f"Nearest: {place_name(answer.nearest[0].place)}")
+        # The vehicle's note comes last, once.
+        note = vehicle_note(answer.vehicle.name, answer.vehicle.file)
+        lines += [f"  {line}" for line in describe(answer.plan, road_map) if line not in note]
+    elif answer.kind:
+        lines.append(plain(f"No place of the kind {answer.kind!r} on the map can be reached."))
+    else:
+        lines += _trips("Nearest of each kind:", answer.nearest)
+    for band in answer.bands:
+        lines += [band_line(band, answer), *(f"  {trip_line(trip)}" for trip in band.trips)]
+    lines += _trips(f"Beyond {minutes(answer.bands[-1].time_s)}:", answer.further)
+    lines += _trips("Cannot be reached:", answer.unreached)
+    return lines + _lacks(road_map, answer.map_buildings) + _footer(answer.outside, answer.vehicle)
+
+
+def cutoff_headline(answer: Cutoff, road_map: RoadMap) -> str:
+    held = [pocket.holds for pocket in answer.pockets]
+    lost = _amounts(
+        len(answer.cut_off), sum(h.building_count for h in held), sum(h.road_m for h in held)
+    )
+    where = f"from {answer.base.name}, {travelling(answer.vehicle.name)}"
+    line = f"CUT OFF {where}: {lost}" if lost else f"Nothing on the map is cut off {where}"
+    if not lost and not answer.in_doubt.is_empty:
+        line = f"{CHECK_FIRST}: n{line[1:]}, if doubtful roads and walks are passable"
+    return _headed(line, road_map)
+
+
+def amounts(holding: Holding) -> str:
+    return _amounts(len(holding.places), holding.building_count, holding.road_m)
+
+
+def clearing_lines(index: int, step: Clearing, road_map: RoadMap) -> list[str]:
+    """The first line stands alone in a list. `index` is the step's, from 0."""
+    many = len(step.blockages)
+    work = f"{many} blockages together" if many > 1 else "1 blockage"
+    line = f"{index + 1}. {'' if step.verdict == ALL_OPEN else f'{step.verdict}: '}"
+    line += "Clear" if step.after is None else f"After step {step.after + 1}, clear"
+    line += f" {work} ({distance(step.length_m)}) to reconnect {amounts(step.reconnects)}."
+    lines = [line, *_names(step.reconnects.places, "   ")]
+    lines += listed("Clear:", step.blockages, road_map, "   ")
+    lines += listed("Or get there by clearing:", step.instead, road_map, "   ")
+    if step.verdict != ALL_OPEN:
+        lines.append("   Some of the way is doubtful road or an unverified walk.")
+    return lines
+
+
+def pocket_lines(pocket: Pocket, road_map: RoadMap) -> list[str]:
+    """The first line stands alone in a list."""
+    holds = pocket.holds
+    lines = [f"{amounts(holds)} at {position(holds.place, road_map)}: {WHY[pocket.why][1]}."]
+    lines += _names(holds.places, "  ", most=len(holds.places))
+    lines += listed("Blockages in the way:", pocket.blocked_by, road_map, "  ")
+    lines += listed("Limits in the way:", pocket.limits, road_map, "  ")
+    if pocket.gap is not None:
+        near, far = (position(end, road_map) for end in pocket.gap.coords)
+        lines.append(f"  Gap to check: {distance(pocket.gap.length)}, from {near} to {far}.")
+    if pocket.at_edge:
+        lines.append("  Its roads run off the map, and may be joined beyond it.")
+    return lines
+
+
+def describe_cutoff(answer: Cutoff, road_map: RoadMap) -> list[str]:
+    lines = [cutoff_headline(answer, road_map), _hop("The base", answer.hop_m)]
+    reached = _amounts(len(answer.reached), 0, answer.reached_road_m)
+    lines.append(f"It reaches {reached or 'no road'}.")
+    if answer.clearings:
+        lines += ["", "Clear first:"]
+    for index, step in enumerate(answer.clearings):
+        lines += [f"  {line}" for line in clearing_lines(index, step, road_map)]
+    if answer.more_to_clear:
+        lines.append("  Further steps would reconnect more.")
+
+    shown = max(MOST_POCKETS, *(n for n, p in enumerate(answer.pockets, 1) if p.holds.places), 0)
+    if answer.pockets:
+        lines += ["", "Cut off:"]
+    for pocket in answer.pockets[:shown]:
+        lines += [f"  {line}" for line in pocket_lines(pocket, road_map)]
+    for why in Why:
+        if rest := [pocket.holds for pocket in answer.pockets[shown:] if pocket.why is why]:
+            held = _amounts(0, sum(h.building_count for h in rest), sum(h.road_m for h in rest))
+            lines.append(f"  {count(len(rest), 'smaller group')} with {held}: {WHY[why][1]}.")
+
+    if not answer.in_doubt.is_empty:
+        only = "can be reached only over doubtful road or by an unverified walk"
+        lines += ["", f"{CHECK_FIRST}: {amounts(answer.in_doubt)} {only}."]
+        doubted = set(answer.in_doubt.places)
+        lines += [f"  {trip_line(trip)}" for trip in answer.reached if trip.place in doubted]
+    notes = _lacks(road_map, answer.map_buildings) + _footer(answer.outside, answer.vehicle)
+    if answer.scraps_m >= 1:
+        notes.insert(0, f"Left out: {distance(answer.scraps_m)} of short, empty scraps of road.")
+    return lines + ([""] if notes else []) + notes
+
+
+def _headed(line: str, road_map: RoadMap) -> str:
+    return plain(f"{line} (SIMULATED)" if road_map.simulated else line)
+
+
+def _hop(start: str, hop_m: float) -> str:
+    walk = ": an unverified walk, counted in the times" if hop_m > LONGEST_HOP_M else ""
+    return f"{start} is {distance(hop_m)} from the road{walk}."
+
+
+def _amounts(places: int, buildings: int, road_m: float) -> str:
+    words = [count(n, noun) for n, noun in ((places, "place"), (buildings, "building")) if n]
+    words += [f"{distance(road_m)} of road"] if road_m else []
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _names(places: Sequence[Place], indent: str, most: int = MOST_NAMES) -> list[str]:
+    more = f"; and {len(places) - most:,} more" if len(places) > most else ""
+    return [indent + "; ".join(map(place_name, places[:most])) + more] if places else []
+
+
+def _trips(title: str, trips: Sequence[Trip]) -> list[str]:
+    return [title, *(f"  {trip_line(trip)}" for trip in trips)] if trips else []
+
+
+def _lacks(road_map: RoadMap, buildings: int) -> list[str]:
+    lines = [] if len(road_map.places) else ["This map has no places: `fieldapp import` adds them."]
+    return lines + ([] if buildings else ["This map has no buildings, so none are counted."])
+
+
+def _footer(outside: Sequence[Place], vehicle: Vehicle) -> list[str]:
+    title = f"{OUTSIDE_THE_MAP}, so nothing is known of {count(len(outside), 'place')}:"
+    lines = [title, *_names(outside, "  ")] if outside else []
+    return lines + vehicle_note(vehicle.name, vehicle.file)
