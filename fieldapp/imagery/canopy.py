@@ -8,7 +8,7 @@ _ROUGHNESS = 3  # mean difference from the surroundings; green water and grass a
 
 
 def canopy(pixels: np.ndarray, stride: int) -> np.ndarray:
-    """255 for each square of `stride` scaled pixels that looks like tree crowns, and 0 otherwise."""
+    """255 for each square of `stride` scaled pixels that looks like tree crowns, else 0."""
 
     def cells(plane: np.ndarray) -> np.ndarray:
         small = cv2.resize(plane, None, fx=1 / stride, fy=1 / stride, interpolation=cv2.INTER_AREA)

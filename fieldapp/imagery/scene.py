@@ -13,6 +13,7 @@ from fieldapp.errors import InputError
 from fieldapp.imagery.rasters import SUFFIXES, Raster, inspect
 from fieldapp.imagery.scaling import Scaling, ScalingRule, fit_scaling
 from fieldapp.imagery.view import Tile, View
+from fieldapp.maps.export import is_export
 from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.projection import reproject, utm_crs
 
@@ -112,6 +113,8 @@ def _files(path: Path) -> list[Path]:
         for file in path.rglob("*")
         if file.suffix.lower() in SUFFIXES and file.is_file() and not file.name.startswith(".")
     )
+    # A hand-over picture has roads painted on it. An empty file stays, to be reported.
+    found = [file for file in found if not (file.stat().st_size and is_export(file))]
     # Pictures beside GeoTIFFs are their previews.
     found = [file for file in found if file.suffix.lower() in (".tif", ".tiff")] or found
     if not found:

@@ -10,6 +10,7 @@ from routing_maps import ORIGIN
 from fieldapp.errors import Cancelled
 from fieldapp.extraction.job import Job
 from fieldapp.extraction.pipeline import extract
+from fieldapp.handover.files import export_map
 from fieldapp.imagery.scaling import ScalingRule, fit_scaling
 from fieldapp.imagery.scene import open_scene
 from fieldapp.imagery.view import View
@@ -51,6 +52,12 @@ def test_a_file_cut_short_gives_what_it_has_and_says_so(tmp_path):
     outcome = mapped(path)
     assert [road_at(outcome.road_map, 100, y) for y in (850, 50)] == ["open", None]
     assert "Part of scene.tif cannot be read" in outcome.notes[-1]
+
+
+def test_our_own_pictures_in_a_folder_are_not_imagery(tmp_path):
+    image = paint(tmp_path / "scene.tif", LONG)
+    export_map(mapped(image).road_map, "roads", tmp_path / "roads.tif")
+    assert [raster.path for raster in open_scene(ImageryRecord.of(tmp_path)).rasters] == [image]
 
 
 def test_a_stopped_extraction_resumes_without_redoing_blocks(tmp_path):
