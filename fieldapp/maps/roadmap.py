@@ -1,5 +1,6 @@
 """A map in memory. All of its geometry is in metres, in the map's own projection."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import nan
@@ -13,6 +14,7 @@ from pyproj import Transformer
 
 from fieldapp.geometry import end_nodes
 from fieldapp.maps.table import Schema, Table
+from fieldapp.projection import WGS84, transformer
 
 if TYPE_CHECKING:
     import networkx
@@ -54,7 +56,7 @@ OBJECTS: Schema = {
 }  # fmt: skip
 REPORTS: Schema = {
     "id": "",
-    "kind": "stretch",  # or area, road (a drawn one), undo
+    "kind": "stretch",  # or area, road (a drawn one), import, undo
     "status": "",
     "note": "",
     "author": "",
@@ -62,10 +64,12 @@ REPORTS: Schema = {
     "entered_at": "",
     "vehicle": "",  # the heaviest that got through
     "weight_t": nan,
-    "undoes": "",  # the id of a report, or the batch of an import
+    "imagery_at": "",  # the newest imagery that the author of an `open` report had
+    "batch": "",  # an import's rows in `imports` and `places`
+    "undoes": "",  # the id of another entry
 }
-IMPORTS: Schema = {"id": "", "batch": "", "kind": "water", "file": "", "time": ""}
-PLACES: Schema = {"id": "", "name": "", "kind": "", "batch": "", "file": ""}
+IMPORTS: Schema = {"id": "", "batch": "", "kind": "water"}
+PLACES: Schema = {"id": "", "name": "", "kind": "", "batch": ""}
 COVERAGE: Schema = {"observed_at": ""}  # the ground that imagery has shown
 
 
@@ -86,10 +90,11 @@ class ImageryRecord(msgspec.Struct, frozen=True):
 class Overlay:
     """What laying reports over a map replaced, and with what, so that it can be lifted again."""
 
-    stored_roads: Table
-    stored_hazards: Table
+    base: "RoadMap"  # has the model's roads and hazards
+    places: Table  # as stored, with those of undone imports
     roads: Table
     hazards: Table
+    drawn: tuple[shapely.Geometry, ...]
 
 
 @dataclass(frozen=True)
@@ -115,17 +120,24 @@ class RoadMap:
             return self
         if self.roads is not laid.roads or self.hazards is not laid.hazards:
             raise ValueError("Reports cannot be lifted from changed layers: use `load_stored`.")
-        return replace(self, roads=laid.stored_roads, hazards=laid.stored_hazards, overlay=None)
+        roads, hazards = laid.base.roads, laid.base.hazards
+        return replace(self, roads=roads, hazards=hazards, places=laid.places, overlay=None)
+
+    def with_layers(self, layers: Mapping[str, Any]) -> "RoadMap":
+        return replace(self, **layers)
 
     @cached_property
     def area(self) -> shapely.Geometry:
         """The convex hull of everything mapped."""
-        shapes = np.concatenate([self.roads.geometry, self.coverage.geometry])
+        if self.overlay and self.overlay.roads is self.roads:  # worked out once for all reports
+            shapes = np.array([self.overlay.base.area, *self.overlay.drawn])
+        else:
+            shapes = np.concatenate([self.roads.geometry, self.coverage.geometry])
         return shapely.convex_hull(shapely.geometrycollections(shapes))
 
-    @cached_property
+    @property
     def _to_wgs84(self) -> Transformer:
-        return Transformer.from_crs(self.crs, "EPSG:4326", always_xy=True)
+        return transformer(self.crs, WGS84)
 
     def to_wgs84(self, geometry: Any) -> Any:
         """A geometry, or an array of them, as longitude and latitude."""

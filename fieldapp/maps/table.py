@@ -42,6 +42,22 @@ class Table:
         """The rows picked by a mask or by their numbers."""
         return Table(self.geometry[rows], {name: c[rows] for name, c in self.columns.items()})
 
+    def splice(self, rows: np.ndarray, pieces: "Table") -> "Table":
+        """A copy in which each piece stands for the row given for it, or is new if that is -1.
+
+        A row's first piece takes its place and the rest go at the end, so no other row moves.
+        """
+        if len(pieces) == 0:
+            return self
+        first = np.zeros(len(rows), bool)
+        first[np.unique(rows, return_index=True)[1]] = True
+        first &= rows >= 0
+        spliced = Table.join([self, pieces.take(~first)])
+        spliced.geometry[rows[first]] = pieces.geometry[first]
+        for name, column in spliced.columns.items():
+            column[rows[first]] = pieces[name][first]
+        return spliced
+
     def set(self, geometry: np.ndarray | None = None, **values: Any) -> "Table":
         """A copy with other geometries, or other values in existing columns."""
         changed = {name: _column(v, self[name], len(self)) for name, v in values.items()}

@@ -31,7 +31,8 @@ Bounds = tuple[float, float, float, float]
 
 _FORMATS = "OpenStreetMap (.osm.pbf, .osm, .osm.gz), GeoPackage, GeoJSON or a Shapefile"
 _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
-_ZIPPED = (".shp", ".gpkg", ".geojson", ".osm", ".pbf")
+_ZIPPED = (".shp", ".gpkg", ".geojson", ".json", ".osm", ".pbf")
+LARGEST_UNPACKED_BYTES = 20 * 10**9
 _SHAPEFILE_POLYGONS = (b"\x05", b"\x0f", b"\x19")
 _GEOJSON_SHAPES = (
     "point",
@@ -102,10 +103,15 @@ class Layer:
 
 
 @contextmanager
-def open_layers(path: Path) -> Iterator[list[Layer]]:
-    """The file's layers, readable inside the block. Any failure to read is an InputError."""
+def open_layers(
+    path: Path, *, polygons: bool = False, formats: str = _FORMATS
+) -> Iterator[list[Layer]]:
+    """The file's layers, readable inside the block. Any failure to read is an InputError.
+
+    A zip's polygon Shapefiles are left packed unless `polygons`. Messages suggest `formats`.
+    """
     if not path.is_file():
-        raise InputError(f"There is no file at {path}. Give the path of one: {_FORMATS}.")
+        raise InputError(f"There is no file at {path}. Give the path of one: {formats}.")
     if path.stat().st_size == 0:
         raise InputError(f"{path} is empty. Copy or download it again.")
     # A large OSM file's node index would otherwise be written into the current folder.
@@ -113,15 +119,19 @@ def open_layers(path: Path) -> Iterator[list[Layer]]:
     with tempfile.TemporaryDirectory(prefix="passable-") as scratch:
         try:
             zipped = _head(path).startswith(b"PK")
-            files = _unzip(path, Path(scratch)) if zipped else [(path, path.stem)]
-            yield [
-                layer
-                for number, (file, name) in enumerate(files)
-                for layer in _layers(_stage(file, Path(scratch, f"input{number}"), path), name)
-            ]
+            files = _unzip(path, Path(scratch), polygons) if zipped else [(path, path.stem)]
+            layers = []
+            for number, (file, name) in enumerate(files):
+                if source := _stage(file, Path(scratch, f"input{number}"), path):
+                    layers += _layers(source, name)
+                elif not (zipped and file.suffix == ".json"):  # packages hold other JSON too
+                    fault = "not a vector file that Passable reads"
+                    fault = "JSON but not GeoJSON" if _is_json(_head(file)) else fault
+                    raise InputError(f"{path} is {fault}. Use {formats}.")
+            yield layers
         except _READ_ERRORS as error:
             raise InputError(
-                f"Cannot read {path}: {error}. Copy or export it again, as {_FORMATS}."
+                f"Cannot read {path}: {error}. Copy or export it again, as {formats}."
             ) from error
 
 
@@ -142,7 +152,7 @@ def _layers(source: str, file_name: str) -> list[Layer]:
     return layers
 
 
-def _stage(file: Path, plain: Path, shown: Path) -> str:
+def _stage(file: Path, plain: Path, shown: Path) -> str | None:
     """Recognise the file by content, and return a name that only the right driver will open."""
     head = _head(file)
     if head.startswith(b"\x1f\x8b"):
@@ -157,9 +167,9 @@ def _stage(file: Path, plain: Path, shown: Path) -> str:
         return _stage_shapefile(file, plain, shown)
     elif _is_osm_xml(head):
         return _link(file, plain.with_suffix(".osm"))
-    elif head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{"):
+    elif _is_json(head):
         return _stage_geojson(file, plain.with_suffix(".geojson"), shown)
-    raise InputError(f"{shown} is not a vector file that Passable reads. Use {_FORMATS}.")
+    return None
 
 
 def _stage_shapefile(file: Path, plain: Path, shown: Path) -> str:
@@ -176,7 +186,7 @@ def _stage_shapefile(file: Path, plain: Path, shown: Path) -> str:
     return str(plain.with_suffix(".shp"))
 
 
-def _stage_geojson(file: Path, plain: Path, shown: Path) -> str:
+def _stage_geojson(file: Path, plain: Path, shown: Path) -> str | None:
     def kinds(members: list[tuple[str, Any]]) -> frozenset[str]:
         """Reduce each object to its `type`, so that a large file needs little memory."""
         for key, value in members:
@@ -194,7 +204,7 @@ def _stage_geojson(file: Path, plain: Path, shown: Path) -> str:
     text = data.decode(json.detect_encoding(data))
     found = json.loads(text, object_pairs_hook=kinds)
     if not any(re.match("feature|geometry|(multi)?(point|line|polygon)", kind) for kind in found):
-        raise InputError(f"{shown} is JSON but not GeoJSON. Use {_FORMATS}.")
+        return None
     plain.write_text(text.lstrip(), encoding="utf-8")
     return f"GeoJSON:{plain}"
 
@@ -215,26 +225,34 @@ def _geojson_fault(members: dict[str, Any]) -> str:
     return ""
 
 
-def _unzip(path: Path, folder: Path) -> list[tuple[Path, str]]:
+def _unzip(path: Path, folder: Path, polygons: bool) -> list[tuple[Path, str]]:
     """Unpack the vector files under names of our own: each one's path and its former name."""
     files = []
     with zipfile.ZipFile(path) as archive:
         members = {PurePosixPath(name.lower()): name for name in archive.namelist()}
+        if sum(member.file_size for member in archive.infolist()) > LARGEST_UNPACKED_BYTES:
+            raise InputError(f"{path} unpacks to over 20 GB. Take out the layer that you need.")
         for number, (member, name) in enumerate(members.items()):
             if member.suffix not in _ZIPPED or member.name.startswith("._"):  # macOS litter
                 continue
             is_shapefile = member.suffix == ".shp"
+            if member.suffix.endswith("json") and member.with_suffix(".shp") in members:
+                continue  # the same layer again
             with archive.open(name) as packed:
                 # A country's buildings are gigabytes, and hold no roads.
-                if is_shapefile and packed.read(33)[32:] in _SHAPEFILE_POLYGONS:
+                if is_shapefile and not polygons and packed.read(33)[32:] in _SHAPEFILE_POLYGONS:
                     continue
             target = folder / f"member{number}{member.suffix}"
             for suffix in _SHAPEFILE_PARTS if is_shapefile else (member.suffix,):
                 if part := members.get(member.with_suffix(suffix)):
                     with archive.open(part) as packed, target.with_suffix(suffix).open("wb") as out:
                         shutil.copyfileobj(packed, out)
-            files.append((target, member.stem))
+            files.append((target, PurePosixPath(name).stem))
     return files
+
+
+def _is_json(head: bytes) -> bool:
+    return head.lstrip(b"\xef\xbb\xbf\xfe\xff\0 \t\r\n").startswith(b"{")
 
 
 def _is_osm_xml(head: bytes) -> bool:

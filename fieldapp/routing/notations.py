@@ -1,4 +1,4 @@
-"""The ways that people write a position, each read into latitude and longitude."""
+"""The ways that people write a position, read into latitude and longitude and back."""
 
 import re
 import unicodedata
@@ -6,9 +6,17 @@ import warnings
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from pyproj import Transformer
-
 from fieldapp.errors import InputError
+from fieldapp.projection import WGS84, transformer, utm_crs
+
+NOTATIONS = {
+    "decimal": "Decimal degrees",
+    "dm": "Degrees and minutes",
+    "dms": "Degrees, minutes and seconds",
+    "mgrs": "MGRS",
+    "utm": "UTM",
+    "plus": "Plus Code",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,39 @@ def positions(text: str, centre: Position | None) -> list[Position]:
         return _link(unquote(plain), centre)
     plain = re.sub(r"^(?:MGRS|USNG|UTM)[: ]*", "", plain)
     return _plus_code(plain, centre) or _mgrs(plain) or _utm(plain) or _degrees(plain)
+
+
+def write_position(lat: float, lon: float, notation: str = "decimal") -> str:
+    """In one of `NOTATIONS`, to a few metres or better, and in a form that `positions` reads."""
+    if notation not in NOTATIONS:
+        raise InputError(f"There is no notation {notation!r}. Choose {', '.join(NOTATIONS)}.")
+    # A hair south of the equator or west of the date line, the grids round over the edge.
+    lat, lon = 0.0 if -1e-5 < lat < 0 else lat, round(lon, 7)
+    if notation in ("dm", "dms"):
+        return f"{_sexagesimal(lat, 'NS', notation)} {_sexagesimal(lon, 'EW', notation)}"
+    if notation == "plus":
+        from openlocationcode import openlocationcode
+
+        return openlocationcode.encode(lat, lon, 11)
+    if notation == "decimal" or not -80 <= lat < 84:  # the grids end there
+        return f"{lat:.5f},{lon:.5f}"
+    if notation == "mgrs":
+        import mgrs
+
+        code = mgrs.MGRS().toMGRS(lat, lon)
+        return f"{code[:-12]} {code[-12:-10]} {code[-10:-5]} {code[-5:]}"
+    crs = utm_crs(lon, lat)
+    east, north = transformer(WGS84, crs).transform(lon, lat)
+    band = "CDEFGHJKLMNPQRSTUVWXX"[int(lat + 80) // 8]
+    return f"{int(crs[-2:])}{band} {east:.0f} {north:.0f}"
+
+
+def _sexagesimal(angle: float, sides: str, notation: str) -> str:
+    per_minute = 1000 if notation == "dm" else 600  # rounded first, so that 60 never shows
+    degrees, rest = divmod(round(abs(angle) * 60 * per_minute), 60 * per_minute)
+    if notation == "dm":
+        return f"{degrees}°{rest / 1000:06.3f}'{sides[angle < 0]}"
+    return f"{degrees}°{rest // 600:02}'{rest % 600 / 10:04.1f}\"{sides[angle < 0]}"
 
 
 def _link(link: str, centre: Position | None) -> list[Position]:
@@ -119,8 +160,7 @@ def _utm(text: str) -> list[Position]:
 
     def read(south: bool, note: str = "") -> Position:
         crs = (32700 if south else 32600) + zone
-        to_wgs84 = Transformer.from_crs(crs, "EPSG:4326", always_xy=True)
-        lon, lat = to_wgs84.transform(float(match[3]), float(match[4]))
+        lon, lat = transformer(f"EPSG:{crs}", WGS84).transform(float(match[3]), float(match[4]))
         return Position(lat, lon, note)
 
     if letter != "S":  # N is north whether it is a band or a hemisphere

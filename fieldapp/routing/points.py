@@ -1,4 +1,4 @@
-"""A typed or pasted position as a point on the map."""
+"""A typed or pasted position, or a place's name, as a point on the map."""
 
 from dataclasses import dataclass
 from math import inf, isfinite
@@ -7,7 +7,8 @@ import shapely
 
 from fieldapp.errors import InputError
 from fieldapp.maps.roadmap import RoadMap
-from fieldapp.routing.notations import Position, positions
+from fieldapp.routing.notations import Position, positions, write_position
+from fieldapp.routing.place_names import find_place
 from fieldapp.routing.results import XY
 from fieldapp.routing.wording import distance, position
 
@@ -25,14 +26,20 @@ def parse_point(text: str, road_map: RoadMap) -> XY:
 
 
 def read_point(text: str, road_map: RoadMap) -> Reading:
-    """Read any notation of `docs/routing.md`, refusing a point that is not on the map."""
+    """Read a notation of `docs/routing.md` or a place's name, refusing what is off the map."""
     area = road_map.area
     middle = None if area.is_empty else (area.centroid.x, area.centroid.y)
-    meanings = positions(text, middle and Position(*road_map.lat_lon(*middle)))
+    try:
+        meanings = positions(text, middle and Position(*road_map.lat_lon(*middle)))
+    except InputError:  # "4 Camp 1" looks like a mistyped grid reference
+        if not (meanings := _named(text, road_map, exactly=True)):
+            raise
+    if not any(_outside_m(meaning, road_map) <= MARGIN_M for meaning in meanings):
+        meanings = _named(text, road_map, exactly=bool(meanings)) or meanings
     if not meanings:
         raise InputError(
             f"Cannot read {text!r} as a point. Give latitude and longitude, such as 27.63,85.52,"
-            " or degrees and minutes, MGRS, UTM, a Plus Code or a map link."
+            " or degrees and minutes, MGRS, UTM, a Plus Code, a map link or a saved place's name."
         )
     best = min(meanings, key=lambda meaning: _outside_m(meaning, road_map))
     outside_m = _outside_m(best, road_map)
@@ -51,6 +58,19 @@ def read_point(text: str, road_map: RoadMap) -> Reading:
     else:
         remedy = "Check the numbers."
     raise InputError(f"The point {text!r} {fault}. {remedy}")
+
+
+def write_point(place: XY, road_map: RoadMap, notation: str = "decimal") -> str:
+    """A point on the map in one of `notations.NOTATIONS`."""
+    return write_position(*road_map.lat_lon(*place), notation)
+
+
+def _named(text: str, road_map: RoadMap, *, exactly: bool) -> list[Position]:
+    found = find_place(text, road_map, MARGIN_M, exactly=exactly)
+    if found is None:
+        return []
+    note = "" if found.is_exact else f"Read as {found.label}."
+    return [Position(*road_map.lat_lon(*found.xy), note)]
 
 
 def _on_earth(place: Position) -> bool:

@@ -1,0 +1,1 @@
+"""Field reports, imports and merging: what people know, laid over what the model saw."""

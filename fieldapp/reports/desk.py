@@ -1,0 +1,223 @@
+"""An open map that takes reports: each is saved at once, and the map stands changed by it."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+import numpy as np
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, RoadMap
+from fieldapp.maps.storage import MapFile
+from fieldapp.maps.table import Table
+from fieldapp.projection import reproject
+from fieldapp.reports import log, pointing
+from fieldapp.reports.log import Details, Report
+from fieldapp.reports.overlay import Overlayer
+from fieldapp.routing.vehicles import find_vehicle, vehicles_file
+
+XY = tuple[float, float]
+REPORTABLE = (BLOCKED, SUSPECT, OPEN)
+LARGEST_RADIUS_M = 50_000.0
+_NO_DETAILS = Details()
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Two authors disagree within six hours, so the road is blocked."""
+
+    blocked: Report
+    open: Report
+
+
+@dataclass(frozen=True)
+class Saved:
+    report: Report
+    road_map: RoadMap  # as it now stands
+    roads: Table  # what the report covers, as it now stands
+    conflicts: tuple[Conflict, ...] = ()  # those that it is part of
+    undone: Report | None = None
+
+
+class Desk:
+    """Safe to use from several threads, and beside other programs that have the same map open."""
+
+    road_map: RoadMap  # as it stands
+
+    def __init__(self, path: Path, vehicles: Path | None = None) -> None:
+        self._file, self._vehicles, self._mutex = MapFile(path), vehicles, RLock()
+        self._overlayer = Overlayer(self._file.stored)
+        self._laid: RoadMap | None = None
+        self._lay()
+
+    def refresh(self) -> RoadMap:
+        """Take in what others have saved. If that is nothing, the map is the same object."""
+        with self._mutex:
+            self._file.refresh()
+            return self._lay()
+
+    def report_at(
+        self,
+        place: XY,
+        status: str,
+        details: Details = _NO_DETAILS,
+        within_m: float = pointing.REACH_M,
+    ) -> Saved:
+        """Block or doubt the road at a point, or reopen the blockage there."""
+        point = shapely.Point(place)
+        with self._placing() as placed:
+            point = placed(point)
+            if len(self._overlayer.near(point, within_m)) == 0:
+                raise InputError(
+                    f"No road is mapped within {within_m:.0f} m of that point, so nothing was "
+                    "saved. Give a point on the road, close an area around it, or draw the road."
+                )
+            if status == OPEN:
+                roads = self._overlayer.near(point, within_m + pointing.LONGEST_REOPENED_M)
+                shape = pointing.stretch_to_open(roads, point)
+            else:
+                shape = pointing.stretch_to_close(self._overlayer.near(point, within_m + 50), point)
+            return self._save(log.STRETCH, status, shape, details)
+
+    def report_along(
+        self, line: shapely.LineString, status: str, details: Details = _NO_DETAILS
+    ) -> Saved:
+        """Report on exactly this line along the roads: a route's doubtful stretch, say."""
+        with self._placing() as placed:
+            return self._save(log.STRETCH, status, placed(line), details)
+
+    def close_area(
+        self, corners: Sequence[XY], status: str = BLOCKED, details: Details = _NO_DETAILS
+    ) -> Saved:
+        area = shapely.Polygon(corners if len(set(corners)) >= 3 else None)
+        if not area.is_valid:  # corners given out of order
+            area = area.convex_hull
+        if area.area < 1:
+            raise InputError("An area needs three or more corners that are not in a line.")
+        if status == OPEN:
+            raise InputError(
+                "An area cannot be reported open. Reopen each road that was checked, or undo the "
+                "report that closed the area."
+            )
+        with self._placing() as placed:
+            return self._save(log.AREA, status, placed(area), details)
+
+    def close_around(
+        self, place: XY, radius_m: float, status: str = BLOCKED, details: Details = _NO_DETAILS
+    ) -> Saved:
+        if not 1 <= radius_m <= LARGEST_RADIUS_M:
+            raise InputError(f"Give a radius from 1 to {LARGEST_RADIUS_M:.0f} metres.")
+        circle = shapely.Point(place).buffer(radius_m, quad_segs=32)
+        return self.close_area(list(circle.exterior.coords), status, details)
+
+    def draw_road(
+        self, points: Sequence[XY], status: str = OPEN, details: Details = _NO_DETAILS
+    ) -> Saved:
+        """Add a road that the map lacks. An end within 30 m of a road is moved onto it."""
+        vertices = shapely.points(np.reshape(points, (-1, 2)))
+        with self._placing() as placed:
+            vertices = placed(vertices)
+            for end in (0, -1) if len(vertices) > 1 else ():
+                lines = self._overlayer.near(vertices[end], pointing.REACH_M).geometry
+                if len(lines):
+                    nearest = lines[np.argmin(shapely.distance(lines, vertices[end]))]
+                    vertices[end] = nearest.interpolate(nearest.project(vertices[end]))
+            line = shapely.LineString(vertices if len(vertices) > 1 else None)
+            if line.length < 1:
+                raise InputError("A road needs two or more points, at least a metre apart.")
+            return self._save(log.ROAD, status, shapely.remove_repeated_points(line), details)
+
+    def undo(self, report_id: str = "", details: Details = _NO_DETAILS) -> Saved:
+        """Withdraw a report or an import, by the start of its id. By default, the last one."""
+        with self.writing():
+            found = [r for r in self.in_force() if r.id.startswith(report_id.strip().lower())]
+            if not found:
+                which = f" whose id starts with {report_id!r}" if report_id else ""
+                raise InputError(f"There is no report to undo{which}. List them with --list.")
+            if report_id and len(found) > 1:
+                raise InputError(f"Several ids start with {report_id!r}. Give more of it.")
+            target = found[-1]
+            undo = log.new_report(log.UNDO, "", target.geometry.point_on_surface(), details)
+            undo = replace(undo, undoes=target.id)
+            self.add(undo)
+            return Saved(undo, self.road_map, self.covered(undo), undone=target)
+
+    def in_force(self) -> list[Report]:
+        """The reports and imports that have not been undone, in the order entered."""
+        return log.in_force(self.road_map.reports)
+
+    def conflicts(self) -> tuple[Conflict, ...]:
+        with self._mutex:
+            disputes = self._overlayer.disputes()
+            by_id = {report.id: report for report in self.in_force()} if disputes else {}
+        return tuple(Conflict(by_id[blocked], by_id[opened]) for blocked, opened in disputes)
+
+    def unplaced(self) -> list[Report]:
+        """Reports on stretches that match no road on the map as it is now."""
+        with self._mutex:
+            stretches = (report for report in self.in_force() if report.kind == log.STRETCH)
+            return [report for report in stretches if not self._overlayer.is_placed(report.id)]
+
+    def covered(self, report: Report) -> Table:
+        """The roads that a report or an import speaks of, as they stand."""
+        with self._mutex:
+            return self._overlayer.covered(report.id)
+
+    @contextmanager
+    def writing(self) -> Iterator[RoadMap]:
+        """Keep other writers out, and yield the stored layers. `add` is called inside this."""
+        with self._mutex, self._file.writing():
+            self._lay()
+            yield self._file.stored
+
+    def add(self, report: Report | None, rows: Mapping[str, Table] | None = None) -> None:
+        """Save an entry, and with it rows for the other logs."""
+        self._file.add({**(rows or {}), **({"reports": report.row()} if report else {})})
+        self._lay()
+
+    @contextmanager
+    def _placing(self) -> Iterator[Callable[[Any], Any]]:
+        """`writing`, with a function for the caller's shapes: a merge may have changed the CRS."""
+        crs = self.road_map.crs
+        with self.writing() as stored:
+            yield lambda shape: reproject(shape, crs, stored.crs)
+
+    def _save(self, kind: str, status: str, shape: shapely.Geometry, details: Details) -> Saved:
+        if status not in REPORTABLE:
+            raise InputError(f"A report's status is {', '.join(REPORTABLE)}; not {status!r}.")
+        report = log.new_report(kind, status, shape, details)
+        if status == OPEN:
+            beneath = self._overlayer.near(shape, 0.1)
+            imagery_at = max(beneath["observed_at"][beneath["report"] == ""], default="")
+            seen_at = max(self._file.stored.coverage["observed_at"], default="")
+            report = replace(report, imagery_at=max(imagery_at, seen_at))
+        if details.vehicle.strip():
+            vehicle, weight_t = self._passed(details.vehicle.strip())
+            report = replace(report, vehicle=vehicle, weight_t=weight_t)
+        self.add(report)
+        conflicts = (c for c in self.conflicts() if report.id in (c.blocked.id, c.open.id))
+        return Saved(report, self.road_map, self.covered(report), tuple(conflicts))
+
+    def _passed(self, text: str) -> tuple[str, float]:
+        if match := re.fullmatch(r"(\d+(?:[.,]\d{1,2})?) ?t?", text, re.IGNORECASE):
+            weight_t = float(match[1].replace(",", "."))
+            if not 0 < weight_t <= 200:
+                raise InputError(f"No vehicle weighs {weight_t:g} t. Give its weight in tonnes.")
+            name = f"{weight_t:g} t"
+        else:
+            vehicle = find_vehicle(text, vehicles_file(self._file.path, self._vehicles))
+            name, weight_t = vehicle.name, vehicle.weight_t
+        return name, weight_t
+
+    def _lay(self) -> RoadMap:
+        stored = self._file.stored
+        if stored is not self._laid:
+            if stored.roads is not self._overlayer.base.roads:
+                self._overlayer = Overlayer(stored)
+            self.road_map, self._laid = self._overlayer.lay(stored), stored
+        return self.road_map

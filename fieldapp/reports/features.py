@@ -1,0 +1,132 @@
+"""The features in any file that can be imported, in WGS84. KML and GPX are read here."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.maps.vectors import open_layers
+from fieldapp.reports.place_lists import read_place_list
+
+FORMATS = "CSV, GPX, KML, KMZ, GeoJSON, GeoPackage or a Shapefile, which may be zipped"
+LARGEST_TEXT_BYTES = 500 * 10**6
+_TABLES = (".csv", ".tsv", ".txt")
+
+
+@dataclass(frozen=True)
+class Feature:
+    layer: str
+    shape: shapely.Geometry | None  # None where it is blank or unreadable
+    tags: dict[str, str]  # keys are in lower case
+
+
+def read_features(path: Path, crs: str | None = None) -> list[Feature]:
+    """`crs` is that of a CSV's coordinates, if they are not degrees."""
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise InputError(f"{path} is a spreadsheet. Save it as CSV UTF-8, and import that.")
+    if path.is_file() and suffix in (*_TABLES, ".gpx", ".kml", ".kmz"):
+        try:
+            _check_size(path, path.stat().st_size)
+            if suffix in _TABLES:
+                return [Feature(path.stem, *row) for row in read_place_list(path, crs)]
+            return [feature for text in _documents(path) for feature in _xml(text, path)]
+        except (
+            OSError, ValueError, LookupError, RuntimeError, EOFError, ElementTree.ParseError,
+            zipfile.BadZipFile, zlib.error,
+        ) as error:  # fmt: skip
+            raise InputError(f"Cannot read {path}: {error}. Copy or export it again.") from error
+    features: list[Feature] = []
+    with open_layers(path, polygons=True, formats=FORMATS) as layers:
+        for layer in layers:
+            shapes, tags = layer.read()
+            if layer.is_osm:
+                raise InputError(f"{path} is OpenStreetMap data: give it to `extract --roads`.")
+            shapes = layer.to_wgs84(shapes, path)
+            features += (Feature(layer.name, *row) for row in zip(shapes, tags, strict=True))
+    return features
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > LARGEST_TEXT_BYTES:
+        raise InputError(f"{path} holds over 500 MB of text. Export only the area that you need.")
+
+
+def _documents(path: Path) -> list[bytes]:
+    if not zipfile.is_zipfile(path):
+        return [path.read_bytes()]
+    with zipfile.ZipFile(path) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if re.search(r"(^|/)(?!\._)[^/]*\.kml$", member.filename, re.IGNORECASE)
+        ]
+        _check_size(path, sum(member.file_size for member in members))
+        return [archive.read(member) for member in members]
+
+
+def _xml(document: bytes, path: Path) -> Iterator[Feature]:
+    """Links to other documents are never followed."""
+    root = ElementTree.fromstring(document.lstrip())
+    for element in root.iter():
+        element.tag = element.tag.rpartition("}")[2].lower()
+    if root.tag != "gpx":
+        yield from _placemarks(root, path.stem)
+        return
+    for point in root.iter("wpt"):
+        tags = {key: text for key in ("name", "type", "sym") if (text := _text(point, key))}
+        position = _coordinates(f"{point.get('lon')},{point.get('lat')}")
+        yield Feature(path.stem, shapely.Point(position) if position else None, tags)
+    for _ in (*root.iter("trk"), *root.iter("rte")):
+        yield Feature(path.stem, shapely.LineString([(0, 0), (1, 1)]), {})  # only to be counted
+
+
+def _placemarks(parent: Element, layer: str) -> Iterator[Feature]:
+    for element in parent:
+        if element.tag != "placemark":
+            name = _text(element, "name") if element.tag == "folder" else ""
+            yield from _placemarks(element, name or layer)
+            continue
+        tags = {data.get("name", ""): _text(data, "value") for data in element.iter("data")}
+        tags |= {data.get("name", ""): _text(data, ".") for data in element.iter("simpledata")}
+        tags = {key.lower(): value for key, value in tags.items() if value}
+        if name := _text(element, "name"):
+            tags["name"] = name
+        shapes = [
+            _kml_shape(e) for e in element.iter() if e.tag in ("point", "polygon", "linestring")
+        ]
+        if None in shapes and element.find(".//polygon") is not None:
+            raise ValueError(f"the polygon {name!r} has unreadable coordinates")
+        yield from (Feature(layer, shape, tags) for shape in shapes or [None])
+
+
+def _kml_shape(element: Element) -> shapely.Geometry | None:
+    rings = [_coordinates(_text(found, ".")) for found in element.iter("coordinates")]
+    if not rings or not all(rings):
+        return None
+    if element.tag == "point":
+        return shapely.Point(rings[0][0])
+    if element.tag == "linestring":
+        return shapely.LineString(rings[0] * 2)  # only to be counted
+    outer = _coordinates(_text(element, "outerboundaryis//coordinates")) or rings[0]
+    return shapely.Polygon(outer, [ring for ring in rings if ring != outer])
+
+
+def _coordinates(text: str) -> list[tuple[float, float]]:
+    try:
+        tuples = (part.split(",") for part in re.sub(r"\s*,\s*", ",", text).split())
+        points = [(float(lon), float(lat)) for lon, lat, *_ in tuples]
+    except ValueError:
+        return []
+    return points if all(abs(lon) <= 360 and abs(lat) <= 90 for lon, lat in points) else []
+
+
+def _text(element: Element, child: str) -> str:
+    return (element.findtext(child) or "").strip()

@@ -1,0 +1,154 @@
+"""The log of reports. Nothing in it is ever changed: an undo is one more entry."""
+
+import getpass
+import hashlib
+import platform
+import re
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta
+from math import nan
+
+import numpy as np
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.maps.roadmap import REPORTS
+from fieldapp.maps.table import Table
+
+STRETCH, AREA, ROAD, IMPORT, UNDO = "stretch", "area", "road", "import", "undo"
+LONGEST_TEXT = 2000
+_CLOCKS_DIFFER = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the user says with a report. All of it is optional, and is text as typed."""
+
+    note: str = ""
+    author: str = ""  # by default, the user's and the laptop's names
+    seen: str = ""  # see `read_time`; by default, now
+    vehicle: str = ""  # the heaviest that got through: its name, or its weight in tonnes
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """One row of the `reports` layer."""
+
+    geometry: shapely.Geometry
+    id: str
+    kind: str
+    status: str = ""
+    note: str = ""
+    author: str = ""
+    time: str = ""
+    entered_at: str = ""
+    vehicle: str = ""
+    weight_t: float = nan
+    imagery_at: str = ""
+    batch: str = ""
+    undoes: str = ""
+
+    def row(self) -> Table:
+        return Table.of(REPORTS, [self.geometry], **{name: getattr(self, name) for name in REPORTS})
+
+
+def new_report(kind: str, status: str, geometry: shapely.Geometry, details: Details) -> Report:
+    now = datetime.now(UTC)
+    for name, text in vars(details).items():
+        if len(text) > LONGEST_TEXT:
+            raise InputError(f"The {name} is over {LONGEST_TEXT} characters long. Shorten it.")
+    seen = read_time(details.seen, now, late=status != "open") if details.seen.strip() else now
+    return Report(
+        geometry,
+        uuid.uuid4().hex[:16],
+        kind,
+        status,
+        _storable(details.note),
+        # Two laptops often have the same user, and teams must not pass for one author.
+        _storable(details.author) or f"{getpass.getuser()}@{platform.node()}",
+        f"{seen:%Y-%m-%dT%H:%M:%SZ}",
+        f"{now:%Y-%m-%dT%H:%M:%S.%fZ}",
+    )
+
+
+def read_time(text: str, now: datetime, *, late: bool) -> datetime:
+    """ISO 8601, `14:30` or `2h ago`, as UTC. With no zone, it is by the laptop's clock.
+
+    A date alone is its last moment if `late`, and otherwise its first, so that bad news
+    outranks good news of the same day.
+    """
+    text = text.strip().upper().removesuffix(" UTC") + "Z" * text.upper().endswith(" UTC")
+    try:
+        if match := re.fullmatch(
+            r"(\d+(?:[.,]\d+)?) *(M|MINS?|MINUTES?|H|HOURS?|D|DAYS?) AGO", text
+        ):
+            unit = {"M": "minutes", "H": "hours", "D": "days"}[match[2][0]]
+            moment = now - timedelta(**{unit: float(match[1].replace(",", "."))})
+        elif match := re.fullmatch(r"(\d\d?):(\d\d)", text):
+            moment = datetime.combine(now.astimezone(), time(*map(int, match.groups())))  # type: ignore[arg-type]
+            if moment.astimezone(UTC) > now + _CLOCKS_DIFFER:
+                moment -= timedelta(days=1)
+        else:
+            moment = now if text == "NOW" else datetime.fromisoformat(text)
+        moment = moment.astimezone(UTC)
+    except (ValueError, OverflowError, OSError) as error:
+        raise InputError(
+            f"Cannot read {text!r} as a time. Write 14:30, 2h ago or 2027-01-31T14:30."
+        ) from error
+    if moment > now + _CLOCKS_DIFFER or moment.year < 2000:
+        raise InputError(
+            f"The time {text} is in the {'future' if moment > now else 'distant past'}: it is now "
+            f"{now.astimezone():%Y-%m-%d %H:%M} on this laptop. Check the time, and the clock."
+        )
+    if late and re.fullmatch(r"\d{4}-?\d\d-?\d\d", text):
+        moment += timedelta(days=1, seconds=-1)
+    return min(moment, now)
+
+
+def entries(reports: Table) -> list[Report]:
+    """The whole log, in the order entered."""
+    columns = (reports[name].tolist() for name in REPORTS)
+    found = map(Report, reports.geometry, *columns)
+    return sorted(found, key=lambda report: (report.entered_at, report.id))
+
+
+def in_force(reports: Table) -> list[Report]:
+    """The reports and imports that have not been undone, in the order entered."""
+    undone = set(reports["undoes"]) - {""}
+    return [
+        report for report in entries(reports) if report.kind != UNDO and report.id not in undone
+    ]
+
+
+def union(first: Table, second: Table) -> Table:
+    """A log with the rows of another that it lacks."""
+    return Table.join([first, missing(second, first)])
+
+
+def missing(rows: Table, log: Table | None = None) -> Table:
+    """The rows whose ids are not in the log, each once."""
+    known, new = set(log["id"] if log else ()), []
+    for number, row_id in enumerate(rows["id"]):
+        if row_id not in known:
+            known.add(row_id)
+            new.append(number)
+    return rows.take(np.array(new, int))
+
+
+def with_ids(log: Table) -> Table:
+    """Rows that someone added in a GIS have no id. Each gets one from what it says."""
+    ids = log["id"].copy()
+    for row in np.flatnonzero(ids == ""):
+        ids[row] = digest(log.geometry[row].wkb, *(c[row] for c in log.columns.values()))
+    return log.set(id=ids)
+
+
+def digest(*parts: object) -> str:
+    """An id that the same content gets on every laptop."""
+    encoded = (part if isinstance(part, bytes) else str(part).encode() for part in parts)
+    return hashlib.sha256(b"\0".join(encoded)).hexdigest()[:16]
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode().strip()  # a terminal may pass on stray bytes

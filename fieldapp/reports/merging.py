@@ -1,0 +1,217 @@
+"""Combining teams' maps. The result is the same in any order, and keeps every blockage."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.extraction.joining import join
+from fieldapp.extraction.updating import update_coverage, update_hazards, update_roads
+from fieldapp.geometry import Ruler
+from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, RoadMap, with_times
+from fieldapp.maps.storage import LAYERS, LOGS, is_map, load_stored, save_map
+from fieldapp.maps.table import Table
+from fieldapp.projection import reproject
+from fieldapp.reports import log
+from fieldapp.reports.desk import Conflict, Desk
+from fieldapp.reports.ground import SHIFT_M, Ground, Span
+from fieldapp.reports.log import Report
+
+FURTHEST_M = 1_000_000.0
+_MODEL_LAYERS = tuple(name for name in LAYERS if name not in LOGS)
+
+
+@dataclass(frozen=True)
+class Merged:
+    road_map: RoadMap  # as it stands
+    added: dict[str, int]  # the rows of each log that the first map lacked
+    conflicts: tuple[Conflict, ...]
+    disagreements: Table  # blocked in one extraction, and open in another that is no newer
+    withdrawn: tuple[Report, ...]  # closures of one map that another has undone
+    unplaced: tuple[Report, ...]
+
+
+def merge_files(paths: Sequence[Path], output: Path | None = None) -> Merged:
+    """Merge into `output`, or else into the first map. A map already at `output` is merged too."""
+    output = output or paths[0]
+    if output.exists() and not is_map(output):
+        raise InputError(
+            f"{output} is not a Passable map, so it was left alone. Pick another name."
+        )
+    if not output.exists() and output.suffix.lower() != ".gpkg":
+        raise InputError(f"A map is a GeoPackage. Name it {output.stem}.gpkg.")
+    if not output.parent.is_dir():
+        raise InputError(f"The folder {output.parent} does not exist. Create it first.")
+    distinct = {path.resolve(): path for path in (*paths, *[output] * output.exists())}
+    maps = [load_stored(path) for path in distinct.values()]
+    merged, disagreements = merge_maps(maps)
+    save_map(merged, output)
+
+    desk = Desk(output)
+    undone = set(merged.reports["undoes"])
+    withdrawn = {
+        report.id: report
+        for road_map in maps
+        for report in log.in_force(_moved(road_map, merged.crs, ["reports"]).reports)
+        if report.id in undone and report.status == BLOCKED
+    }
+    return Merged(
+        desk.road_map,
+        {name: len(getattr(merged, name)) - len(getattr(maps[0], name)) for name in LOGS},
+        desk.conflicts(),
+        disagreements,
+        tuple(withdrawn[key] for key in sorted(withdrawn)),
+        tuple(desk.unplaced()),
+    )
+
+
+def merge_maps(maps: Sequence[RoadMap]) -> tuple[RoadMap, Table]:
+    """One map's stored layers from several, and the stretches on which extractions disagree."""
+    if len({road_map.simulated for road_map in maps}) > 1:
+        raise InputError("A simulated map cannot be merged with a real one. Leave out the demo.")
+    # An order that depends only on what the maps hold makes the result independent of theirs.
+    ranked = sorted(((_rank(m), m) for m in maps), key=lambda pair: pair[0], reverse=True)
+    merged = ranked[0][1]
+    for _, other in ranked[1:]:
+        _refuse_far(merged, other)
+    moved = [_moved(road_map, merged.crs, list(LAYERS)) for _, road_map in ranked]
+    disagreements = [merged.roads.take(np.zeros(0, int))]
+    for number in range(1, len(moved)):
+        if ranked[number][0] != ranked[number - 1][0]:
+            merged, disputed = _merge_model(merged, moved[number])
+            disagreements.append(disputed)
+
+    logs = {}
+    for name in LOGS:
+        table = reduce(log.union, (getattr(road_map, name) for road_map in moved))
+        keys = [table[key] for key in ("id", "name", "entered_at") if key in table.columns]
+        logs[name] = table.take(np.lexsort([key.astype(str) for key in keys]))
+    records = sorted({record for m in moved for record in m.imagery}, key=repr)
+    if len({m.imagery for m in moved}) == 1:
+        records = list(merged.imagery)
+    # A teammate's imagery is usually on their laptop, not here.
+    here = [record for record in records if all(Path(path).exists() for path in record.paths)]
+    befores = sorted({m.before for m in moved if m.before}, key=repr)
+    merged = replace(
+        merged.with_layers(logs),
+        imagery=tuple(here or records),
+        before=max(befores, key=lambda record: Path(record.paths[0]).exists(), default=None),
+        model=merged.model or max(m.model for m in moved),
+    )
+    return merged, with_times(Table.join(disagreements))
+
+
+def _rank(road_map: RoadMap) -> tuple[float, str, str]:
+    """The first map's lines are kept: mapped roads, which carry limits, and then the newest."""
+    parts: list[object] = [road_map.crs, road_map.model]
+    for name in _MODEL_LAYERS:
+        table = getattr(road_map, name)
+        parts += [shapely.get_coordinates(table.geometry).tobytes()]
+        parts += [column.tolist() for column in table.columns.values()]
+    roads = road_map.roads
+    mapped_km = round(
+        float(shapely.length(roads.geometry[roads["source"] == "map"]).sum()) / 1000, 1
+    )
+    newest = max((*roads["observed_at"], *road_map.coverage["observed_at"]), default="")
+    return mapped_km, newest, log.digest(*parts)
+
+
+def _refuse_far(first: RoadMap, other: RoadMap) -> None:
+    if not (first.area.is_empty or other.area.is_empty):
+        middle = reproject(other.area.centroid, other.crs, first.crs)
+        if not middle.dwithin(first.area, FURTHEST_M):
+            raise InputError(
+                "The maps are over 1,000 km apart. Check that they are the right ones."
+            )
+
+
+def _moved(road_map: RoadMap, crs: str, layers: list[str]) -> RoadMap:
+    tables = {name: getattr(road_map, name) for name in layers}
+    moved = {n: t.set(reproject(t.geometry, road_map.crs, crs)) for n, t in tables.items()}
+    return replace(road_map, crs=crs, **moved)
+
+
+def _merge_model(first: RoadMap, other: RoadMap) -> tuple[RoadMap, Table]:
+    mine, disputed = _warned(first.roads, other.roads)
+    theirs, also_disputed = _warned(other.roads, first.roads)
+    roads = join(mine, theirs)
+    if len(mine) and len(theirs):
+        roads = update_roads(roads, theirs, dated=True).roads
+        # A scrap of road is not worth adding, unless it is blocked.
+        blocked = theirs.take(theirs["status"] == BLOCKED)
+        near = shapely.STRtree(roads.geometry).query(blocked.geometry, "dwithin", SHIFT_M)[0]
+        roads = Table.join([roads, blocked.take(~np.isin(np.arange(len(blocked)), near))])
+
+    old, new = sorted((other, first), key=lambda m: max(m.coverage["observed_at"], default=""))
+    dated = "" not in (*old.hazards["observed_at"], *new.hazards["observed_at"])
+    apart = np.ones(len(old.objects), bool)
+    apart[shapely.STRtree(old.objects.geometry).query(new.objects.geometry, "intersects")[1]] = (
+        False
+    )
+    objects = old.objects.take(apart)
+    taken = set(new.objects["id"])
+    ids = [
+        log.digest(shape.wkb) if name in taken else name
+        for name, shape in zip(objects["id"], objects.geometry, strict=True)
+    ]
+    merged = replace(
+        first,
+        roads=with_times(roads),
+        hazards=update_hazards(new.hazards, new.coverage, old, dated=dated),
+        coverage=update_coverage(new.coverage, old.coverage),
+        objects=Table.join([new.objects, objects.set(id=ids)]),
+    )
+    return merged, Table.join([disputed, also_disputed])
+
+
+def _warned(roads: Table, others: Table) -> tuple[Table, Table]:
+    """`roads` with the other map's blockages and doubts, and the blockages that it had as open.
+
+    Joining takes lines over 8 m apart for two roads, and would leave an open twin beside a
+    blockage. Only newer imagery that sees the road clear is spared.
+    """
+    ground, lengths_m = Ground(roads.geometry), shapely.length(roads.geometry)
+    doubted = (others["status"] == SUSPECT) & (others["source"] != "inferred")
+    marks: dict[int, list[tuple[Span, int]]] = {}
+    disputed = []
+    for bad in (*np.flatnonzero(doubted), *np.flatnonzero(others["status"] == BLOCKED)):
+        line, status, time = others.geometry[bad], others["status"][bad], others["observed_at"][bad]
+        spans = ground.beside(line)
+        known = [span for span in spans if roads["status"][span.row] in (status, BLOCKED)]
+        if sum(span.end_m - span.start_m for span in known) >= 0.9 * line.length:
+            continue
+        spans = [
+            span
+            for span in spans
+            if span not in known
+            and not (
+                roads["status"][span.row] == OPEN and roads["observed_at"][span.row] > time > ""
+            )
+        ]
+        for span in spans:
+            marks.setdefault(span.row, []).append((span, bad))
+        if status == BLOCKED and any(roads["status"][span.row] == OPEN for span in spans):
+            disputed.append(bad)
+    if not marks:
+        return roads, others.take(np.zeros(0, int))
+
+    rows = np.array(sorted(marks))
+    cuts = [
+        (n, round(at_m, 3)) for n, row in enumerate(rows) for s, _ in marks[row] for at_m in s[1:]
+    ]
+    line, cut_m = np.array(cuts).T
+    inner = cut_m < lengths_m[rows[line.astype(int)]] - 0.01
+    parts, parent = Ruler(roads.geometry[rows]).split(line[inner].astype(int), cut_m[inner])
+    owner, pieces = rows[parent], roads.take(rows[parent]).set(parts)
+    ends_m = np.cumsum(part_m := shapely.length(parts))
+    middle_m = ends_m - part_m / 2 - (ends_m - part_m)[np.searchsorted(parent, parent)]
+    for piece, row in enumerate(owner.tolist()):
+        for span, bad in marks[row]:  # blockages come last
+            if span.start_m <= middle_m[piece] <= span.end_m:
+                for name in ("status", "reason", "observed_at"):
+                    pieces[name][piece] = others[name][bad]
+    return roads.splice(owner, pieces), others.take(np.array(disputed, int))

@@ -1,0 +1,199 @@
+"""Reports, imports and merges in plain words and as JSON, the same everywhere."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from math import isnan
+from typing import TYPE_CHECKING, Any
+
+import shapely
+
+from fieldapp.maps.export import in_degrees
+from fieldapp.maps.roadmap import BLOCKED, OPEN, REPORTS, RoadMap
+from fieldapp.maps.table import Table
+from fieldapp.reports.desk import Conflict, Desk, Saved
+from fieldapp.reports.importing import Imported
+from fieldapp.reports.log import AREA, IMPORT, ROAD, UNDO, Report
+from fieldapp.routing.points import MARGIN_M
+from fieldapp.routing.wording import distance, plain, position
+
+if TYPE_CHECKING:
+    from fieldapp.reports.merging import Merged
+
+Json = dict[str, Any]
+_SLIGHT_M = 0.5
+
+
+def report_line(report: Report, road_map: RoadMap) -> str:
+    what = {ROAD: f"drawn road, {report.status}", AREA: f"{report.status} area", IMPORT: "import"}
+    line = f"{report.id[:8]} {what.get(report.kind, report.status or report.kind)}"
+    if report.kind not in (IMPORT, UNDO):
+        line += f" at {_where(report.geometry, road_map)}"
+    line += f", seen {report.time[:16].replace('T', ' ')} UTC" if report.time else ""
+    line += f", by {report.author}" if report.author else ""
+    line += f", passed by {report.vehicle}" if report.vehicle else ""
+    return plain(f"{line}: {report.note}" if report.note else line)
+
+
+def saved_lines(saved: Saved) -> list[str]:
+    """What was saved, and what that did: above all where it did less than was asked."""
+    report, roads, road_map = saved.report, saved.roads, saved.road_map
+    if saved.undone:
+        return [f"Undone: {report_line(saved.undone, road_map)}"]
+    lines = [f"Saved {report_line(report, road_map)}"]
+    if done_m := roads["length_m"][roads["status"] == report.status].sum():
+        lines.append(f"{distance(done_m)} of road is now {report.status}.")
+    elif len(roads) == 0:
+        lines.append("It covers no mapped road.")
+    held: Counter[tuple[str, str]] = Counter()
+    for status, reason, length_m in zip(
+        roads["status"], roads["reason"], roads["length_m"], strict=True
+    ):
+        held[status, reason] += length_m * (status != report.status)
+    for (status, reason), length_m in held.items():
+        if length_m >= _SLIGHT_M:
+            lines.append(plain(f"{distance(length_m)} stays {status}: {reason or 'imagery'}."))
+    if any(length_m >= _SLIGHT_M for length_m in held.values()) and not saved.conflicts:
+        doubt = "A doubt never lifts a blockage" if report.status not in (OPEN, BLOCKED) else ""
+        lines.append(f"{doubt or 'That was seen later than this report'}.")
+    if report.status == OPEN and done_m:
+        if (roads["max_weight_t"] == report.weight_t).any():
+            lines.append(f"It is open to vehicles of up to {report.weight_t:g} t.")
+        elif isnan(report.weight_t):
+            lines.append("No vehicle was named, so this sets no weight limit.")
+    return [*lines, *conflict_lines(saved.conflicts, road_map)]
+
+
+def log_lines(desk: Desk) -> list[str]:
+    road_map = desk.road_map
+    lines = [report_line(report, road_map) for report in desk.in_force()] or ["No reports."]
+    return [
+        *lines,
+        *conflict_lines(desk.conflicts(), road_map),
+        *_unplaced(desk.unplaced(), road_map),
+    ]
+
+
+def conflict_lines(conflicts: Sequence[Conflict], road_map: RoadMap) -> Iterator[str]:
+    for conflict in conflicts:
+        yield "Conflict: two authors disagree within six hours, so the road is blocked."
+        yield from (f"  {report_line(r, road_map)}" for r in (conflict.blocked, conflict.open))
+
+
+def imported_lines(imported: Imported) -> list[str]:
+    report, roads = imported.report, imported.roads
+    if not imported.is_new:
+        return [plain(f"Nothing added: {report.note} is already in the map.")]
+    lines = [f"Imported {report.note} as {report.id[:8]}."]
+    for kind, count in sorted(Counter(imported.polygons["kind"]).items()):
+        lines.append(f"{_counted(count, 'polygon')} of {kind}.")
+    if imported.guessed:
+        lines.append("Polygons that do not say what they are were taken as closures.")
+    if len(imported.polygons):
+        lengths = [f"{distance(m)} {status}" for status, m in _lengths_m(roads).items()]
+        lines.append(f"Roads under them: {', '.join(lengths) or 'none'}.")
+    if count := len(imported.places):
+        lines.append(f"{_counted(count, 'place')}, {count - _outside(imported)} on the map.")
+    lines += (f"Skipped {n} in {layer}: {why}." for (layer, why), n in imported.skipped.items())
+    return list(map(plain, lines))
+
+
+def merged_lines(merged: "Merged") -> list[str]:
+    road_map = merged.road_map
+    nouns = {"reports": "log entry", "imports": "imported polygon", "places": "place"}
+    added = ", ".join(_counted(merged.added[name], noun) for name, noun in nouns.items())
+    lines = [f"Merged. New to the first map: {added}.", *conflict_lines(merged.conflicts, road_map)]
+    for line, reason in zip(
+        merged.disagreements.geometry, merged.disagreements["reason"], strict=True
+    ):
+        lines.append(
+            f"Conflict: {distance(line.length)} at {_where(line, road_map)} is blocked in one "
+            f"map's imagery ({plain(reason) or 'no reason given'}) and open in another's. "
+            "It stays blocked."
+        )
+    if len(lines) == 1:
+        lines.append("No conflicts.")
+    lines += (f"Undone in another map: {report_line(r, road_map)}" for r in merged.withdrawn)
+    return [*lines, *_unplaced(merged.unplaced, road_map)]
+
+
+def report_json(report: Report, road_map: RoadMap) -> Json:
+    return {name: getattr(report, name) for name in REPORTS} | {
+        "weight_t": None if isnan(report.weight_t) else report.weight_t,
+        "geometry": in_degrees(road_map, report.geometry).__geo_interface__,
+    }
+
+
+def saved_json(saved: Saved) -> Json:
+    return report_json(saved.report, saved.road_map) | {
+        "roads_m": _lengths_m(saved.roads),
+        "conflicts": _conflicts_json(saved.conflicts, saved.road_map),
+        "messages": saved_lines(saved),
+    }
+
+
+def log_json(desk: Desk) -> Json:
+    return {
+        "reports": [report_json(report, desk.road_map) for report in desk.in_force()],
+        "conflicts": _conflicts_json(desk.conflicts(), desk.road_map),
+        "unplaced": [report.id for report in desk.unplaced()],
+    }
+
+
+def imported_json(imported: Imported) -> Json:
+    return {
+        "id": imported.report.id,
+        "new": imported.is_new,
+        "polygons": len(imported.polygons),
+        "places": len(imported.places),
+        "places_outside": _outside(imported),
+        "roads_m": _lengths_m(imported.roads),
+        "skipped": [
+            {"layer": layer, "reason": why, "count": count}
+            for (layer, why), count in imported.skipped.items()
+        ],
+        "messages": imported_lines(imported),
+    }
+
+
+def merged_json(merged: "Merged") -> Json:
+    road_map, stretches = merged.road_map, merged.disagreements
+    return {
+        "added": merged.added,
+        "conflicts": _conflicts_json(merged.conflicts, road_map),
+        "disagreements": [
+            {"reason": reason, "geometry": in_degrees(road_map, line).__geo_interface__}
+            for line, reason in zip(stretches.geometry, stretches["reason"], strict=True)
+        ],
+        "withdrawn": [report.id for report in merged.withdrawn],
+        "unplaced": [report.id for report in merged.unplaced],
+        "messages": merged_lines(merged),
+    }
+
+
+def _conflicts_json(conflicts: Sequence[Conflict], road_map: RoadMap) -> list[Json]:
+    return [{key: report_json(r, road_map) for key, r in vars(c).items()} for c in conflicts]
+
+
+def _unplaced(reports: Sequence[Report], road_map: RoadMap) -> Iterator[str]:
+    return (f"Matches no one road on this map: {report_line(r, road_map)}" for r in reports)
+
+
+def _lengths_m(roads: Table) -> dict[str, float]:
+    return {
+        status: round(float(roads["length_m"][roads["status"] == status].sum()), 1)
+        for status in sorted(set(roads["status"]))
+    }
+
+
+def _outside(imported: Imported) -> int:
+    return int((~shapely.dwithin(imported.road_map.area, imported.places.geometry, MARGIN_M)).sum())
+
+
+def _where(shape: shapely.Geometry, road_map: RoadMap) -> str:
+    spot = shapely.shortest_line(shape, shape.centroid)
+    return position(spot.coords[0], road_map) if spot else "no position"
+
+
+def _counted(count: int, noun: str) -> str:
+    plural = noun.removesuffix("y") + ("ies" if noun.endswith("y") else "s")
+    return f"{count} {noun if count == 1 else plural}"
