@@ -28,6 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     thresholds.set_defaults(run=_thresholds)
 
+    speeds = commands.add_parser("speeds", help="fit a vehicle's speeds to recorded GPX tracks")
+    add = speeds.add_argument
+    add("map", type=Path, metavar="MAP", help="a map of where they were recorded")
+    add("tracks", type=Path, nargs="+", metavar="GPX", help="files, or folders of them")
+    add("--vehicle", metavar="NAME", help="what they were recorded with (default: car)")
+    add("--vehicles", type=Path, metavar="FILE", help="default: vehicles.toml beside the map")
+    add("-o", "--output", type=Path, metavar="FILE.toml", help="default: that same file")
+    speeds.set_defaults(run=_speeds)
+
     for command in (tiles, thresholds):
         command.add_argument(
             "--recipe", type=Path, default=Path("general"), help="whose data to use"
@@ -45,6 +54,23 @@ def _tiles(args: argparse.Namespace) -> None:
         raise InputError(f"Cannot write {args.output}. Name a .npy file in a folder that exists.")
     np.save(args.output, choose_tiles(load_recipe(args.recipe), args.data))
     print(f"Saved {args.output}")
+
+
+def _speeds(args: argparse.Namespace) -> None:
+    from calibration.speeds import check_output, describe_fit, fit_speeds, save_fit
+    from fieldapp.maps.storage import load_map
+    from fieldapp.routing.vehicles import DEFAULT_VEHICLE, beside_map, find_vehicle, vehicles_file
+
+    road_map, beside = load_map(args.map), beside_map(args.map)
+    vehicle = find_vehicle(args.vehicle or DEFAULT_VEHICLE, vehicles_file(args.map, args.vehicles))
+    check_output(output := args.output or args.vehicles or beside)
+    fit = fit_speeds(road_map, vehicle, args.tracks)
+    print(*describe_fit(fit), sep="\n")
+    if fit.is_better:
+        save_fit(fit, output)
+        found = output.resolve() == beside.resolve()
+        use = "Every map in that folder now uses it." if found else "Pass it with --vehicles."
+        print(f"Saved {vehicle.name} in {output}. {use}")
 
 
 def _thresholds(args: argparse.Namespace) -> None:

@@ -78,9 +78,13 @@ def among(texts: np.ndarray, wanted: Set[str | None]) -> np.ndarray:
     return np.fromiter(map(wanted.__contains__, texts), bool, len(texts))
 
 
+def beside_map(map_path: Path) -> Path:
+    return map_path.parent / BUILT_IN.name
+
+
 def vehicles_file(map_path: Path, given: Path | None = None) -> Path | None:
     """The user's vehicles for a map: the file given, or else the one beside the map, if any."""
-    beside = map_path.parent / BUILT_IN.name
+    beside = beside_map(map_path)
     return given or (beside if beside.is_file() else None)
 
 
