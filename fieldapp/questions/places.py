@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from math import dist
 
 import numpy as np
 import shapely
@@ -14,6 +15,7 @@ from fieldapp.routing.results import XY
 from fieldapp.routing.wording import position
 
 MOST_KINDS_NAMED = 20
+SAME_M = 0.01  # a name is read by way of its latitude and longitude
 
 
 def saved_places(road_map: RoadMap, kind: str = "") -> list[Place]:
@@ -50,7 +52,7 @@ def read_places(texts: Sequence[str], road_map: RoadMap) -> tuple[list[Place], l
 
 
 def _named(xy: XY, text: str, saved: Sequence[Place]) -> Place:
-    there = [place for place in saved if place.xy == xy]
+    there = [place for place in saved if dist(place.xy, xy) < SAME_M]
     return min(there, key=lambda place: place.name != text, default=Place(text, xy))
 
 
