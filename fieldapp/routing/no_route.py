@@ -25,7 +25,8 @@ def explain(
 ) -> tuple[Plan, list[Spot]]:
     """The plan with its reason, and the spots that lead to the closest place that is reachable."""
     reached: list[Spot] = []
-    for spot in spots:
+    # If every point is on the roads and all other legs can be driven, it is the last that cannot.
+    for spot in spots[:-1] if all(spots) else spots:
         if spot is None or (
             reached and not network.graph.leg(network.preferred, reached[-1], spot)
         ):
@@ -97,12 +98,16 @@ def _across_gap(
 ) -> Plan:
     """The reason when not even blocked roads join the two ends."""
     far_side = network.graph.reached(network.preferred[:, ::-1], ends[1])
+    near_side = near_side.copy()
+    near_side[ends[0].row] = far_side[ends[1].row] = True
     lines = network.roads.geometry
-    near, far = (
-        np.append(lines[side], lines[spot.row])
-        for side, spot in zip((near_side, far_side), ends, strict=True)
-    )
-    gap = shortest_gap(near, far, obstacles)
+    # Most gaps are short, and those lie around the smaller side, however large the other is.
+    box = shapely.box(*shapely.total_bounds(lines[min(near_side, far_side, key=np.count_nonzero)]))
+    around = network.layout.within(box, FACING_M)
+    near, far = (lines[around[side[around]]] for side in (near_side, far_side))
+    gap = shortest_gap(near, far, obstacles) if len(near) and len(far) else None
+    if gap is None or gap.length > FACING_M:
+        gap = shortest_gap(lines[near_side], lines[far_side], obstacles) or gap
     blockages = dict.fromkeys(
         stretch
         for leg in _blocked_exits(network, *ends)
@@ -148,9 +153,9 @@ def shortest_gap(
     )
     # Each sample of the smaller side is paired with its nearest on the other.
     if len(starts) <= len(ends):
-        start, end = np.arange(len(starts)), KDTree(ends).query(starts)[1]
+        start, end = np.arange(len(starts)), KDTree(ends, balanced_tree=False).query(starts)[1]
     else:
-        start, end = KDTree(starts).query(ends)[1], np.arange(len(ends))
+        start, end = KDTree(starts, balanced_tree=False).query(ends)[1], np.arange(len(ends))
     order = np.argsort(np.hypot(*(starts[start] - ends[end]).T))[:GAP_SAMPLES]
     for batch in np.split(order, range(GAP_BATCH, len(order), GAP_BATCH)):
         clear = batch[obstacles.clear(starts[start[batch]], ends[end[batch]])]
