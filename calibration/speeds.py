@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from math import isfinite
 from pathlib import Path
 
@@ -214,4 +215,4 @@ def _parts(legs: Sequence[Leg], part_m: float) -> np.ndarray:
 
 def _split(legs: Sequence[Leg], part_m: float) -> list[list[Leg]]:
     part = _parts(legs, part_m)
-    return [[legs[i] for i in np.flatnonzero(part == n)] for n in np.unique(part)]
+    return [list(compress(legs, part == n)) for n in np.unique(part)]

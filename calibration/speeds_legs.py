@@ -45,7 +45,8 @@ class Matcher:
 
     def legs(self, track: Track) -> tuple[list[Leg], float]:
         """The legs that match roads, and how far the track moved in all, in metres."""
-        legs, moved_m = [], 0.0
+        legs: list[Leg] = []
+        moved_m = 0.0
         for segment in track.segments:
             xy = np.stack(self._to_map.transform(segment[:, 1], segment[:, 2]), axis=1)
             known = np.isfinite(xy).all(axis=1)

@@ -3,6 +3,7 @@
 import argparse
 
 from fieldapp.commands.asking import add_question, open_router, show
+from fieldapp.commands.route import EXIT_NO_ROUTE
 
 
 def add_command(commands: "argparse._SubParsersAction[argparse.ArgumentParser]") -> None:
@@ -18,7 +19,7 @@ def minutes(text: str) -> list[float]:
     return [float(number) for number in text.replace(",", " ").split()]
 
 
-def run(args: argparse.Namespace) -> None:
+def run(args: argparse.Namespace) -> int:
     from fieldapp.questions.as_json import reach_json
     from fieldapp.questions.places import read_places
     from fieldapp.questions.reach import MINUTES, reach
@@ -31,3 +32,4 @@ def run(args: argparse.Namespace) -> None:
     show(
         args, lambda: reach_json(answer, road_map), lambda: describe_reach(answer, road_map), notes
     )
+    return EXIT_NO_ROUTE if args.kind and not answer.nearest else 0

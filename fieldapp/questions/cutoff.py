@@ -42,7 +42,8 @@ def cutoff(router: Router, base: Place, kind: str = "", steps: int = STEPS) -> C
     whys = sites.whys(0, reached, np.arange(len(sites.xy)))
     on_roads = sites.has_node & ~reached[sites.nodes]
     pockets, scraps_m = _road_pockets(sites, reached, np.flatnonzero(on_roads))
-    pockets += _roadless_pockets(sites, np.where(on_roads, None, whys))
+    whys[on_roads] = None
+    pockets += _roadless_pockets(sites, whys)
     pockets.sort(key=lambda pocket: worth(pocket.holds), reverse=True)
 
     sure, driven = sure_nodes(sites, sites.ways_in[Why.BLOCKED]), sites.driven(reached)
@@ -117,7 +118,9 @@ def _way_in(
             return obstructions(sites.network, sites.way(whole_roads(tree.path(node))))
     tips, pieces = sites.dead_ends
     tips = tips[pieces == sites.smaller_side(0, np.array([node]))[0]][:MOST_EXITS]
-    rows = sites.parts.rows[np.isin(sites.graph.ends, tips).any(axis=1)] if len(tips) else []
+    if not len(tips):
+        return (), ()
+    rows = sites.parts.rows[np.isin(sites.graph.ends, tips).any(axis=1)]
     found = (obstructions(sites.network, whole_roads(np.array([2 * row]))) for row in rows)
     return tuple(dict.fromkeys(blockages[0] for blockages, _ in found)), ()
 

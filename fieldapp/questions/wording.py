@@ -26,7 +26,6 @@ from fieldapp.routing.wording import (
     distance,
     estimate,
     listed,
-    minutes,
     plain,
     position,
     travelling,
@@ -72,7 +71,8 @@ def cell(trip: Trip) -> str:
         return WHY[trip.why][0]
     low_s, high_s = trip.time_range_s
     spread = f" ({int(low_s / 60)}-{ceil(high_s / 60)})" if high_s else ""
-    return f"{'?' * (trip.verdict == CHECK_FIRST)}{round(trip.time_s / 60)}{spread}"
+    whole = round(trip.time_s / 60) or ("<1" if high_s else 0)
+    return f"{'?' * (trip.verdict == CHECK_FIRST)}{whole}{spread}"
 
 
 def matrix_headline(answer: Matrix, road_map: RoadMap) -> str:
@@ -123,7 +123,7 @@ def reach_headline(answer: Reach, road_map: RoadMap) -> str:
 
 def band_line(band: Band, answer: Reach) -> str:
     places = sum(len(other.trips) for other in answer.bands if other.time_s <= band.time_s)
-    line = f"Within {estimate(band.time_s, band.time_range_s)}: "
+    line = f"Within {band.time_s / 60:g} min (at worst {band.time_range_s[1] / 60:g}): "
     line += _amounts(places, band.buildings, band.road_m) or "no road"
     doubtful = _amounts(0, band.doubtful_buildings, band.doubtful_road_m)
     return line + (f". {CHECK_FIRST} for {doubtful}." if doubtful else ".")
@@ -142,7 +142,7 @@ def describe_reach(answer: Reach, road_map: RoadMap) -> list[str]:
         lines += _trips("Nearest of each kind:", answer.nearest)
     for band in answer.bands:
         lines += [band_line(band, answer), *(f"  {trip_line(trip)}" for trip in band.trips)]
-    lines += _trips(f"Beyond {minutes(answer.bands[-1].time_s)}:", answer.further)
+    lines += _trips(f"Beyond {answer.bands[-1].time_s / 60:g} min:", answer.further)
     lines += _trips("Cannot be reached:", answer.unreached)
     return lines + _lacks(road_map, answer.map_buildings) + _footer(answer.outside, answer.vehicle)
 
@@ -197,6 +197,8 @@ def describe_cutoff(answer: Cutoff, road_map: RoadMap) -> list[str]:
     lines = [cutoff_headline(answer, road_map), _hop("The base", answer.hop_m)]
     reached = _amounts(len(answer.reached), 0, answer.reached_road_m)
     lines.append(f"It reaches {reached or 'no road'}.")
+    if any(pocket.holds.road_m > answer.reached_road_m for pocket in answer.pockets):
+        lines.append("More road lies beyond its reach than within: the base may itself be cut off.")
     if answer.clearings:
         lines += ["", "Clear first:"]
     for index, step in enumerate(answer.clearings):

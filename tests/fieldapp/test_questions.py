@@ -219,6 +219,7 @@ def test_the_commands(map_path, tmp_path, capsys):
     assert [(p["name"], p["cause"]) for p in answer["cut_off"]] == [("Clinic", "blocked")]
     assert (answer["outside"][0]["name"], answer["clear_first"][0]["length_m"]) == ("Away", 200)
     assert ask("reach", "--from", "Depot", "--minutes", "0.5")["bands"][0]["road_m"] == 300
+    assert main(["reach", map_path, "--from", "Depot", "--kind", "clinic"]) == 3
 
     (tmp_path / "vehicles.toml").write_text("[car]\nspeed_factor = 0.5\n")
     assert main(["reach", map_path, "--from", "Depot", "--minutes", "0.5"]) == 0

@@ -5,7 +5,8 @@ from routing_maps import plan_on, street
 from fieldapp.errors import InputError
 from fieldapp.maps.road_tags import NO_ACCESS
 from fieldapp.routing.results import Cause
-from fieldapp.routing.vehicles import find_vehicle, load_vehicles
+from fieldapp.routing.vehicles import find_vehicle, load_vehicles, vehicles_file
+from fieldapp.routing.wording import describe
 
 WEST, EAST = (0, 0), (1000, 0)
 
@@ -51,6 +52,16 @@ def test_a_users_file_adds_to_the_built_in_vehicles(tmp_path):
     plan = plan_on(street(), WEST, EAST, vehicle=find_vehicle("tanker", path))
     assert (plan.vehicle, plan.routes[0].time_s) == ("tanker", approx(200))
     assert find_vehicle("car", path) == find_vehicle("car")
+
+
+def test_a_file_beside_the_map_changes_only_what_it_names(tmp_path):
+    assert vehicles_file(tmp_path / "map.gpkg") is None
+    (tmp_path / "vehicles.toml").write_text("[truck]\nspeed_factor = 0.5\n")
+    truck = find_vehicle("truck", vehicles_file(tmp_path / "map.gpkg"))
+    plan = plan_on(street(), WEST, EAST, vehicle=truck)
+    assert plan.routes[0].time_s == approx(200)
+    assert str(tmp_path / "vehicles.toml") in describe(plan, street())[-1]
+    assert not plan_on(street(road_class="steps"), WEST, EAST, vehicle=truck).found
 
 
 @pytest.mark.parametrize(
