@@ -111,6 +111,7 @@ class RoadMap:
     simulated: bool = False
     places: Table = field(default_factory=lambda: Table.of(PLACES))
     imports: Table = field(default_factory=lambda: Table.of(IMPORTS))  # flood and closure polygons
+    merged: tuple[str, ...] = ()  # hashes of the extractions that merging has taken in
     overlay: Overlay | None = None  # set where `roads` and `hazards` show reports and imports
 
     def stored(self) -> "RoadMap":

@@ -60,6 +60,7 @@ class _About(msgspec.Struct, frozen=True):
     model: str
     simulated: bool
     edition: str = ""  # changes whenever the model's layers are published
+    merged: tuple[str, ...] = ()
 
 
 class MapFile:
@@ -155,6 +156,7 @@ def save_map(road_map: RoadMap, path: Path) -> None:
         road_map.model,
         road_map.simulated,
         uuid.uuid4().hex,
+        road_map.merged,
     )
     with _saving(path), ExitStack() as until_replaced, replacing(path.resolve()) as draft:
         if exists:
@@ -235,6 +237,7 @@ def _read_map(database: sqlite3.Connection, about: _About, path: Path) -> RoadMa
         before=about.before and found(about.before),
         model=about.model,
         simulated=about.simulated,
+        merged=about.merged,
         overlay=None,
         **{name: _read(database, name) for name in LAYERS},
     )

@@ -75,15 +75,17 @@ def merge_maps(maps: Sequence[RoadMap]) -> tuple[RoadMap, Table]:
         raise InputError("A simulated map cannot be merged with a real one. Leave out the demo.")
     # An order that depends only on what the maps hold makes the result independent of theirs.
     ranked = sorted(((_rank(m), m) for m in maps), key=lambda pair: pair[0], reverse=True)
-    merged = ranked[0][1]
-    for _, other in ranked[1:]:
-        _refuse_far(merged, other)
-    moved = [_moved(road_map, merged.crs, list(LAYERS)) for _, road_map in ranked]
+    # Blockages spread a little with each merge, to be safe, so no extraction is taken in twice.
+    taken = {key for rank, m in ranked for key in m.merged if key != rank[-1]}
+    fresh = {rank[-1]: m for rank, m in ranked if rank[-1] not in taken}
+    merged, *others = fresh.values() or maps
+    for road_map in maps:
+        _refuse_far(merged, road_map)
     disagreements = [merged.roads.take(np.zeros(0, int))]
-    for number in range(1, len(moved)):
-        if ranked[number][0] != ranked[number - 1][0]:
-            merged, disputed = _merge_model(merged, moved[number])
-            disagreements.append(disputed)
+    for other in others:
+        merged, disputed = _merge_model(merged, _moved(other, merged.crs, _MODEL_LAYERS))
+        disagreements.append(disputed)
+    moved = [_moved(road_map, merged.crs, LOGS) for _, road_map in ranked]
 
     logs = {}
     for name in LOGS:
@@ -101,6 +103,7 @@ def merge_maps(maps: Sequence[RoadMap]) -> tuple[RoadMap, Table]:
         imagery=tuple(here or records),
         before=max(befores, key=lambda record: Path(record.paths[0]).exists(), default=None),
         model=merged.model or max(m.model for m in moved),
+        merged=tuple(sorted({*(fresh if others else ()), *(k for m in maps for k in m.merged)})),
     )
     return merged, with_times(Table.join(disagreements))
 
@@ -121,7 +124,7 @@ def _rank(road_map: RoadMap) -> tuple[float, str, str]:
 
 
 def _refuse_far(first: RoadMap, other: RoadMap) -> None:
-    if not (first.area.is_empty or other.area.is_empty):
+    if first is not other and not (first.area.is_empty or other.area.is_empty):
         middle = reproject(other.area.centroid, other.crs, first.crs)
         if not middle.dwithin(first.area, FURTHEST_M):
             raise InputError(
@@ -129,7 +132,7 @@ def _refuse_far(first: RoadMap, other: RoadMap) -> None:
             )
 
 
-def _moved(road_map: RoadMap, crs: str, layers: list[str]) -> RoadMap:
+def _moved(road_map: RoadMap, crs: str, layers: Sequence[str]) -> RoadMap:
     tables = {name: getattr(road_map, name) for name in layers}
     moved = {n: t.set(reproject(t.geometry, road_map.crs, crs)) for n, t in tables.items()}
     return replace(road_map, crs=crs, **moved)

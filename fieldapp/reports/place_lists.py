@@ -44,6 +44,7 @@ KIND = (
     "(?:loc )?amenity",
     "(?:facility|place|site) ?type|category|(?:meta )?healthcare|fclass|class|sym",
 )
+_EXPONENT = r"-?\d(?:\.\d+)?[Ee][-+]\d\d?"
 _ROWS_ABOVE_HEADER = 50
 
 Row = tuple[shapely.Point | None, dict[str, str]]
@@ -137,6 +138,7 @@ def _cell(row: list[str], number: int) -> str:
 def _point(cells: list[str]) -> shapely.Point | None:
     if len(cells) == 2:
         cells = [re.sub(r"(?<=\d),(?=\d)", ".", cell) for cell in cells]
+        cells = [f"{float(c):.9f}" if re.fullmatch(_EXPONENT, c) else c for c in cells]
     elif match := re.fullmatch(r"POINT ?Z? ?\((\S+) (\S+?)(?: \S+)?\)", cells[0], re.IGNORECASE):
         cells = [match[2], match[1]]
     try:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import shapely
 
 from fieldapp.maps.export import in_degrees
-from fieldapp.maps.roadmap import BLOCKED, OPEN, REPORTS, RoadMap
+from fieldapp.maps.roadmap import BLOCKED, OPEN, REPORTS, SUSPECT, RoadMap
 from fieldapp.maps.table import Table
 from fieldapp.reports.desk import Conflict, Desk, Saved
 from fieldapp.reports.importing import Imported
@@ -40,7 +40,8 @@ def saved_lines(saved: Saved) -> list[str]:
     if saved.undone:
         return [f"Undone: {report_line(saved.undone, road_map)}"]
     lines = [f"Saved {report_line(report, road_map)}"]
-    if done_m := roads["length_m"][roads["status"] == report.status].sum():
+    done_m = roads["length_m"][roads["status"] == report.status].sum()
+    if is_done := done_m >= _SLIGHT_M:
         lines.append(f"{distance(done_m)} of road is now {report.status}.")
     elif len(roads) == 0:
         lines.append("It covers no mapped road.")
@@ -52,10 +53,12 @@ def saved_lines(saved: Saved) -> list[str]:
     for (status, reason), length_m in held.items():
         if length_m >= _SLIGHT_M:
             lines.append(plain(f"{distance(length_m)} stays {status}: {reason or 'imagery'}."))
-    if any(length_m >= _SLIGHT_M for length_m in held.values()) and not saved.conflicts:
-        doubt = "A doubt never lifts a blockage" if report.status not in (OPEN, BLOCKED) else ""
-        lines.append(f"{doubt or 'That was seen later than this report'}.")
-    if report.status == OPEN and done_m:
+    stays = {status for (status, _), length_m in held.items() if length_m >= _SLIGHT_M}
+    if report.status == SUSPECT and BLOCKED in stays:
+        lines.append("A doubt never lifts a blockage.")
+    elif stays and not saved.conflicts:
+        lines.append("That was seen later than this report.")
+    if report.status == OPEN and is_done:
         if (roads["max_weight_t"] == report.weight_t).any():
             lines.append(f"It is open to vehicles of up to {report.weight_t:g} t.")
         elif isnan(report.weight_t):
@@ -92,7 +95,8 @@ def imported_lines(imported: Imported) -> list[str]:
         lengths = [f"{distance(m)} {status}" for status, m in _lengths_m(roads).items()]
         lines.append(f"Roads under them: {', '.join(lengths) or 'none'}.")
     if count := len(imported.places):
-        lines.append(f"{_counted(count, 'place')}, {count - _outside(imported)} on the map.")
+        near = f"{count - _outside(imported)} on the map or within {MARGIN_M:.0f} m of it"
+        lines.append(f"{_counted(count, 'place')}, {near}.")
     lines += (f"Skipped {n} in {layer}: {why}." for (layer, why), n in imported.skipped.items())
     return list(map(plain, lines))
 

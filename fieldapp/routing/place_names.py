@@ -69,8 +69,8 @@ def search_places(text: str, road_map: RoadMap) -> list[Match]:
 def find_place(text: str, road_map: RoadMap, margin_m: float, *, exactly: bool) -> Match | None:
     """The one place meant. Among equal matches, those on the map come before those off it."""
     found = search_places(text, road_map)
-    if exactly or any(match.is_exact for match in found):
-        found = [match for match in found if match.is_exact]
+    exact = [match for match in found if match.is_exact]
+    found = exact if exactly else found
     if not found:
         names = {fold(name): name for name in road_map.places["name"]}
         if not exactly and (close := get_close_matches(fold(text), names, 3, 0.7)):
@@ -78,7 +78,10 @@ def find_place(text: str, road_map: RoadMap, margin_m: float, *, exactly: bool) 
             raise InputError(f"No saved place is called {text!r}. Did you mean {guesses}?")
         return None
     on_map = shapely.dwithin(road_map.area, shapely.points([m.xy for m in found]), margin_m)
-    found = [match for match, inside in zip(found, on_map, strict=True) if inside] or found
+    here = [match for match, inside in zip(found, on_map, strict=True) if inside]
+    # Several places far away called "Hospital" are not what is meant; one alone may be.
+    unique = exact if len(exact) == 1 else []
+    found = [match for match in here if match.is_exact] or unique or here or exact or found
     best = found[0]
     if all(fold(m.name) == fold(best.name) and dist(m.xy, best.xy) <= SAME_PLACE_M for m in found):
         return best

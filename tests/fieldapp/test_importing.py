@@ -80,6 +80,7 @@ def desk(tmp_path):
             f'<gpx><wpt lat="{LAT}" lon="{LON}"><name>{XML_NAME}</name>'
             "<sym>clinic</sym></wpt></gpx>",
         ),
+        ("a.csv", f"name,type,lat,lon\n{NAME},clinic,{float(LAT):.8E},{float(LON):.8e}"),
         ("a.kml", KML),
         ("a.geojson", geojson((shapely.Point(at(100, 20)), {"NAME": NAME, "amenity": "clinic"}))),
         (

@@ -69,6 +69,8 @@ def test_different_projections_and_extents(tmp_path):
     assert length_m(merged.road_map) == pytest.approx(240, abs=8)
     assert merged.road_map.roads["length_m"].sum() == pytest.approx(1500, abs=10)
     assert (len(merged.disagreements), len(merged.road_map.hazards)) == (1, 1)
+    again = merge_files([tmp_path / name for name in ("ab.gpkg", "a.gpkg", "b.gpkg")])
+    assert contents(again.road_map) == contents(merged.road_map)
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=60)
