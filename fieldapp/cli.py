@@ -6,7 +6,18 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from fieldapp.commands import demo, export, extract, route
+from fieldapp.commands import (
+    cutoff,
+    demo,
+    export,
+    extract,
+    importing,
+    matrix,
+    merge,
+    reach,
+    report,
+    route,
+)
 from fieldapp.commands.launch import Parser, run
 from fieldapp.errors import InputError
 
@@ -20,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "TUI on imagery, on a map, or with a file picker.",
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", prog="fieldapp")
-    for module in (demo, extract, route, export):
+    for module in (demo, extract, route, report, matrix, reach, cutoff, importing, merge, export):
         module.add_command(commands)
     if not argv or argv[0] not in (*commands.choices, "-h", "--help"):
         parser = Parser(prog="fieldapp")

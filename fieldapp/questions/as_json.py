@@ -10,7 +10,7 @@ from fieldapp.maps.export import in_degrees
 from fieldapp.maps.roadmap import RoadMap
 from fieldapp.questions.results import Band, Cutoff, Holding, Matrix, Place, Reach, Trip
 from fieldapp.questions.wording import cutoff_headline, matrix_headline, reach_headline
-from fieldapp.routing.handover import _place, _stretch, plan_json
+from fieldapp.routing.handover import place_json, plan_json, stretch_json
 from fieldapp.routing.results import Stretch
 
 Json = dict[str, Any]
@@ -41,7 +41,7 @@ def reach_json(answer: Reach, road_map: RoadMap) -> Json:
 
 def cutoff_json(answer: Cutoff, road_map: RoadMap) -> Json:
     def stretches(found: Sequence[Stretch]) -> list[Json]:
-        return [_stretch(stretch, road_map) for stretch in found]
+        return [stretch_json(stretch, road_map) for stretch in found]
 
     return _about(answer, cutoff_headline(answer, road_map), road_map) | {
         "base": _places([answer.base], road_map)[0],
@@ -113,7 +113,7 @@ def _holding(holding: Holding, road_map: RoadMap) -> Json:
         "places": _places(holding.places, road_map),
         "buildings": holding.building_count,
         "road_m": round(holding.road_m, 2),
-        "place": None if holding.is_empty else _place(holding.place, road_map),
+        "place": None if holding.is_empty else place_json(holding.place, road_map),
         "geometry": _shape(holding.roads, road_map),
         "building_geometry": _shape(holding.buildings, road_map),
     }
@@ -137,7 +137,7 @@ def _trips(trips: Sequence[Trip], road_map: RoadMap) -> list[Json]:
 
 def _places(places: Sequence[Place], road_map: RoadMap) -> list[Json]:
     return [
-        {"id": place.id, "name": place.name, "kind": place.kind, **_place(place.xy, road_map)}
+        {"id": place.id, "name": place.name, "kind": place.kind, **place_json(place.xy, road_map)}
         for place in places
     ]
 

@@ -32,10 +32,10 @@ def plan_json(plan: Plan, road_map: RoadMap) -> dict[str, Any]:
         "all_open_exists": plan.all_open is not None,
         "cause": plan.cause and plan.cause.value,
         "failed_point": None if plan.found else plan.failed_point,
-        "blocked_by": [_stretch(stretch, road_map) for stretch in plan.blocked_by],
-        "limits": [_stretch(stretch, road_map) for stretch in plan.limits],
+        "blocked_by": [stretch_json(stretch, road_map) for stretch in plan.blocked_by],
+        "limits": [stretch_json(stretch, road_map) for stretch in plan.limits],
         "gap": gap,
-        "closest": plan.closest and _place(plan.closest, road_map),
+        "closest": plan.closest and place_json(plan.closest, road_map),
         "approach": plan.approach and _route(plan.approach, road_map),
     }
 
@@ -50,19 +50,19 @@ def _route(route: Route, road_map: RoadMap) -> dict[str, Any]:
         "delay_s": round(route.delay_s, 2),
         "observed_at": route.observed_at or None,
         "geometry": _shape(route.geometry, road_map),
-        "doubtful": [_stretch(stretch, road_map) for stretch in route.doubtful],
-        "gates": [_stretch(stretch, road_map) for stretch in route.gates],
+        "doubtful": [stretch_json(stretch, road_map) for stretch in route.doubtful],
+        "gates": [stretch_json(stretch, road_map) for stretch in route.gates],
         "hops": [_hop(hop, road_map) for hop in route.hops],
     }
 
 
-def _stretch(stretch: Stretch, road_map: RoadMap) -> dict[str, Any]:
+def stretch_json(stretch: Stretch, road_map: RoadMap) -> dict[str, Any]:
     return {
         "status": stretch.status,
         "reason": stretch.reason,
         "name": stretch.name,
         "length_m": round(stretch.length_m, 2),
-        "place": _place(stretch.place, road_map),
+        "place": place_json(stretch.place, road_map),
         "geometry": _shape(stretch.geometry, road_map),
     }
 
@@ -76,7 +76,7 @@ def _hop(hop: Hop, road_map: RoadMap) -> dict[str, Any]:
     }
 
 
-def _place(place: XY, road_map: RoadMap) -> dict[str, float]:
+def place_json(place: XY, road_map: RoadMap) -> dict[str, float]:
     point = in_degrees(road_map, shapely.Point(place))
     return {"lat": point.y, "lon": point.x}
 
