@@ -1,5 +1,6 @@
 """Road labels drafted by a model."""
 
+import tempfile
 from pathlib import Path
 
 import msgspec
@@ -7,13 +8,17 @@ import numpy as np
 import shapely
 
 from fieldapp.errors import InputError
+from fieldapp.extraction.network import find_roads
+from fieldapp.extraction.observing import Surveys, judged_roads
+from fieldapp.inference.pack import Thresholds
 from fieldapp.inference.runtimes import Model
 from fieldapp.maps.roadmap import OPEN
 from trainer.datasets.chips import read_picture
 from trainer.datasets.vectors import Feature, LabelFile, Properties
-from trainer.prediction import map_pixels
+from trainer.prediction import survey_pixels
 
 _SURE = 0.7
+_FAINT = 0.08
 _DOUBT_M = 6.0
 
 
@@ -25,12 +30,19 @@ def propose(model: Model, image: Path, resolution_m: float, data: Path, folder: 
     path = folder / f"{'-'.join(name.with_suffix('').parts)}.geojson"
     if path.exists():
         raise InputError(f"{path} exists, and may hold corrections. Remove it, or pick another -o.")
-    road_map, view = map_pixels(model, read_picture(image), resolution_m)
-    roads = road_map.roads
+    # Uncalibrated, so that confidence is the network's own probability.
+    limits = msgspec.structs.replace(model.manifest.thresholds, confidence=Thresholds().confidence)
+    with tempfile.TemporaryDirectory() as work:
+        survey, view = survey_pixels(model, read_picture(image), resolution_m, Path(work))
+        roads = judged_roads(Surveys(survey), limits)
+        # A road that the model barely sees must not be taught as the absence of one.
+        faint = find_roads(survey, msgspec.structs.replace(limits, road=_FAINT)).geometry
     sure = (roads["status"] == OPEN) & (roads["confidence"] >= _SURE)
-    doubts = shapely.get_parts(
-        shapely.union_all(shapely.buffer(roads.geometry[~sure], _DOUBT_M, quad_segs=1))
+    unsure = shapely.difference(
+        np.concatenate([roads.geometry[~sure], faint]),
+        shapely.MultiLineString(list(roads.geometry[sure])).buffer(_DOUBT_M),
     )
+    doubts = shapely.get_parts(shapely.union_all(shapely.buffer(unsure, _DOUBT_M, quad_segs=1)))
 
     def features(shapes: np.ndarray, properties: Properties) -> list[Feature]:
         placed = shapely.transform(
@@ -38,9 +50,8 @@ def propose(model: Model, image: Path, resolution_m: float, data: Path, folder: 
         )
         return [Feature(properties, shapely.geometry.mapping(shape)) for shape in placed]
 
-    found = features(roads.geometry[sure], Properties("road")) + features(
-        doubts, Properties("ignore")
-    )
+    found = features(roads.geometry[sure], Properties("road"))
+    found += features(doubts[~shapely.is_empty(doubts)], Properties("ignore"))
     labels = LabelFile(name.as_posix(), resolution_m, ("road",), "model-proposed", tuple(found))
     folder.mkdir(parents=True, exist_ok=True)
     path.write_bytes(msgspec.json.encode(labels))

@@ -71,6 +71,8 @@ def extract(
         shutil.rmtree(work, ignore_errors=True)
         raise InputError("No part of the imagery can be read there. Check the files, and --area.")
 
+    if old is not None:  # another team's map may have been merged into it meanwhile
+        old = load_stored(job.output)
     base = join(known, old.roads) if old else known
     seen = observe(Surveys(*surveys), manifest.thresholds, base, on_progress)
     if (known["status"] != UNSEEN).any():  # another Passable map: its blockages count too
