@@ -65,7 +65,11 @@ def split_outside(
     places: Sequence[Place], road_map: RoadMap
 ) -> tuple[tuple[Place, ...], tuple[Place, ...]]:
     """The places on the map, and those outside it."""
-    xy = np.array([place.xy for place in places]).reshape(-1, 2)
+    inside = on_map(np.array([place.xy for place in places]).reshape(-1, 2), road_map)
+    return tuple(compress(places, inside)), tuple(compress(places, ~inside))
+
+
+def on_map(xy: np.ndarray, road_map: RoadMap) -> np.ndarray:
     inside = np.isfinite(xy).all(axis=1)  # not so beyond the reach of the map's projection
     points = shapely.points(np.where(inside[:, None], xy, 0))
     if not len(road_map.coverage):
@@ -80,4 +84,4 @@ def split_outside(
                 pairs = shapely.STRtree(layer.geometry).query(points[rest], "dwithin", MARGIN_M)
                 near[rest[pairs[0]]] = True
         inside &= near
-    return tuple(compress(places, inside)), tuple(compress(places, ~inside))
+    return inside

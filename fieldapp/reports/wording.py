@@ -10,10 +10,10 @@ import shapely
 from fieldapp.maps.export import in_degrees
 from fieldapp.maps.roadmap import BLOCKED, OPEN, REPORTS, SUSPECT, RoadMap
 from fieldapp.maps.table import Table
+from fieldapp.questions.places import on_map
 from fieldapp.reports.desk import Conflict, Desk, Saved
 from fieldapp.reports.importing import Imported
 from fieldapp.reports.log import AREA, IMPORT, ROAD, UNDO, Report
-from fieldapp.routing.points import MARGIN_M
 from fieldapp.routing.wording import distance, plain, position
 
 if TYPE_CHECKING:
@@ -95,8 +95,7 @@ def imported_lines(imported: Imported) -> list[str]:
         lengths = [f"{distance(m)} {status}" for status, m in _lengths_m(roads).items()]
         lines.append(f"Roads under them: {', '.join(lengths) or 'none'}.")
     if count := len(imported.places):
-        near = f"{count - _outside(imported)} on the map or within {MARGIN_M:.0f} m of it"
-        lines.append(f"{_counted(count, 'place')}, {near}.")
+        lines.append(f"{_counted(count, 'place')}, {count - _outside(imported)} on the map.")
     lines += (f"Skipped {n} in {layer}: {why}." for (layer, why), n in imported.skipped.items())
     return list(map(plain, lines))
 
@@ -190,7 +189,8 @@ def _lengths_m(roads: Table) -> dict[str, float]:
 
 
 def _outside(imported: Imported) -> int:
-    return int((~shapely.dwithin(imported.road_map.area, imported.places.geometry, MARGIN_M)).sum())
+    xy = shapely.get_coordinates(imported.places.geometry)
+    return int((~on_map(xy, imported.road_map)).sum())
 
 
 def _where(shape: shapely.Geometry, road_map: RoadMap) -> str:
