@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fieldapp.tui import help_page, looking, planning
+from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT
+from fieldapp.tui import asking, exchanging, help_page, looking, planning, reporting
 from fieldapp.tui.dialogs import Notes, Option, Search
 from fieldapp.tui.modes import Action, Flow, Listing, Sketch
 
@@ -89,6 +90,24 @@ GROUPS = {
         Action("pagedown", lambda s: s.panel.turn(1), "Scroll the panel down"),
         Action("pageup", lambda s: s.panel.turn(-1), "Scroll the panel up"),
     ],
+    "Reports": [
+        Action("r", reporting.report, "Report what was seen here", "Report"),
+        Action("", partial(reporting.report_here, status=BLOCKED), "Report: block this road"),
+        Action("", partial(reporting.report_here, status=SUSPECT), "Report: doubt this road"),
+        Action("", partial(reporting.report_here, status=OPEN), "Report: reopen this road"),
+        Action("", partial(reporting.draw, is_area=True), "Report: close an area"),
+        Action("", partial(reporting.draw, is_area=False), "Report: draw a missing road"),
+        Action("u", reporting.undo_last, "Undo the last report", "Undo"),
+        Action("R", reporting.list_reports, "List reports and conflicts"),
+        Action("I", exchanging.import_from, "Import places or closures"),
+        Action("M", exchanging.merge_with, "Merge another team's map"),
+    ],
+    "Questions and hand-over": [
+        Action("c", asking.who_is_cut_off, "Who is cut off, what to clear", "Cut off"),
+        Action("z", asking.within_reach, "Within reach; nearest place", "Reach"),
+        Action("m", asking.times_between, "Times between places, matrix", "Times"),
+        Action("e", exchanging.hand_over, "Hand over: radio, print, GPX", "Hand over"),
+    ],
     "Map": [
         Action("g,slash", looking.go_to, "Find a place or a position", "Find"),
         Action("plus,equals_sign", lambda s: s.view.zoom(1 / _KEY_ZOOM), "Zoom in", "Zoom in"),
@@ -97,6 +116,7 @@ GROUPS = {
         Action("y", looking.switch_layers, "Layers on and off", "Layers"),
         Action("i", looking.toggle_before, "Image from before or after", "Before"),
         Action("p", partial(looking.toggle, layer="plain"), "Plain lines, for any font"),
+        Action("P", looking.choose_notation, "Position as MGRS, UTM, ..."),
         Action("", looking.show_notes, "Notes on this map"),
     ],
     "Passable": [
@@ -128,7 +148,7 @@ _DRAWING = [
     Action("escape", _leave_mode, label="Cancel"),
 ]
 _ANYWHERE = [*(action for group in GROUPS.values() for action in group), *_MOVES]
-_FOOTER = ("a", "b", "g", "r", "c", "e", "d", "plus", "minus", "f", "t", "v", "w", "y", "o")
+_FOOTER = ("a", "b", "g", "r", "c", "e", "plus", "minus", "f", "u", "z", "m", "v", "y", "o")
 _FOOTER_END = ("space", "question_mark", "q")
 
 KEYS = sorted(

@@ -1,6 +1,7 @@
 """The TUI's entry points, and the order of its screens."""
 
 import asyncio
+import gc
 import os
 import sys
 import time
@@ -20,16 +21,15 @@ from fieldapp.extraction.job import Job
 from fieldapp.imagery.scene import open_scene
 from fieldapp.inference.pack import load_pack
 from fieldapp.maps.roadmap import ImageryRecord
-from fieldapp.maps.storage import is_map, load_map
+from fieldapp.maps.storage import is_map
 from fieldapp.progress import OnProgress, ignore_progress
 from fieldapp.tui.background import explain, wait_for_lanes
-from fieldapp.tui.chart import Chart
-from fieldapp.tui.desk import Opened
 from fieldapp.tui.dialogs import Trouble
 from fieldapp.tui.graphics import Graphics, ask_terminal
 from fieldapp.tui.guard import Guarded
 from fieldapp.tui.job_form import JobForm
 from fieldapp.tui.map_screen import MapScreen
+from fieldapp.tui.open_map import OpenMap
 from fieldapp.tui.palette import THEME, palette_for
 from fieldapp.tui.picker import Picker
 from fieldapp.tui.preferences import Preferences
@@ -41,7 +41,7 @@ _MOUNT_WAIT_S = 2.0
 
 class Passable(Guarded, App[None]):
     TITLE = "Passable"
-    CSS_PATH = "passable.tcss"
+    CSS_PATH = Path(__file__).with_name("passable.tcss")
     ENABLE_COMMAND_PALETTE = False  # the map screen has its own, which shows each action's key
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", show=False)]
 
@@ -50,7 +50,7 @@ class Passable(Guarded, App[None]):
         paths: Sequence[Path] = (),
         demo_folder: Path | None = None,
         *,
-        opened: Opened | None = None,
+        opened: OpenMap | None = None,
         preferences: Path | None = None,
         graphics: Graphics | None = None,
     ) -> None:
@@ -98,11 +98,16 @@ class Passable(Guarded, App[None]):
     def action_open(self) -> None:
         self._open([], None, None)
 
+    def action_reopen(self) -> None:
+        if self._map:
+            self._open([self._map.opened.path], None, None)
+
     @work
     async def _open(
-        self, paths: list[Path], demo_folder: Path | None, opened: Opened | None
+        self, paths: list[Path], demo_folder: Path | None, opened: OpenMap | None
     ) -> None:
         """Ask until there is a map to show, or the user goes back to the one already open."""
+        gc.unfreeze()
         if demo_folder is not None:
             job = partial(_demo, demo_folder)
             hint = "The town and its flood are simulated. The model that reads them is real."
@@ -116,15 +121,20 @@ class Passable(Guarded, App[None]):
             picker = Picker(self._folder, recent=recent, can_go_back=self._map is not None)
             path = await self.push_screen_wait(picker)
             if path is None:
+                gc.freeze()
                 return
             self._folder = picker.folder
             opened = await self._from([path])
         if demo_folder is None:
             self._preferences.opened(opened.path)
+        # A collection that goes through every road of a large map would hold up a key.
+        gc.freeze()
         previous, self._map = self._map, MapScreen(opened, self._preferences, self._graphics)
+        while previous and self.screen is not previous:  # a dialog that was about the old map
+            await self.pop_screen()
         await (self.switch_screen if previous else self.push_screen)(self._map)
 
-    async def _from(self, paths: list[Path]) -> Opened | None:
+    async def _from(self, paths: list[Path]) -> OpenMap | None:
         if _names_a_map(paths):
             load = partial(_load, paths[0])
             return await self.push_screen_wait(ProgressScreen(f"Opening {paths[0].name}", load))
@@ -179,22 +189,22 @@ def _run(**what: Any) -> int:
     return code
 
 
-def _load(path: Path, _: OnProgress) -> Opened:
-    return Opened(path, Chart(load_map(path)))
+def _load(path: Path, _: OnProgress) -> OpenMap:
+    return OpenMap(path)
 
 
-def _extract(job: Job, on_progress: OnProgress) -> Opened:
+def _extract(job: Job, on_progress: OnProgress) -> OpenMap:
     # Imported here because the inference runtimes are slow to load, and a map needs none of them.
     from fieldapp.extraction.pipeline import extract
     from fieldapp.extraction.summary import summarise
 
     outcome = extract(job, on_progress)
     notes = (*summarise(outcome), f"Saved as {job.output.absolute()}")
-    return Opened(job.output, Chart(outcome.road_map), notes)
+    return OpenMap(job.output, notes)
 
 
-def _demo(folder: Path, on_progress: OnProgress) -> Opened:
+def _demo(folder: Path, on_progress: OnProgress) -> OpenMap:
     from fieldapp.demo.run import run_demo
 
     demo = run_demo(folder, on_progress)
-    return Opened(demo.path, Chart(demo.road_map), start=demo.start, goal=demo.goal)
+    return OpenMap(demo.path, start=demo.start, goal=demo.goal)

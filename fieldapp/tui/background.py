@@ -33,8 +33,9 @@ class Failed(Message, bubble=False):
 class Lane:
     """Runs one job at a time and posts the message that it returns. Only the newest job waits."""
 
-    def __init__(self, owner: MessagePump) -> None:
-        self._owner = owner
+    def __init__(self, owner: MessagePump, *, stale_too: bool = False) -> None:
+        """A job's message is dropped if another is waiting by then, unless `stale_too`."""
+        self._owner, self._stale_too = owner, stale_too
         self._lock = threading.Lock()
         self._waiting: Callable[[], Message] | None = None
         self.busy = False
@@ -56,7 +57,7 @@ class Lane:
                 message = job()
             except Exception as error:  # no error may close the app
                 message = Failed(self, explain(error))
-            if self._waiting is None:
+            if self._stale_too or self._waiting is None:
                 self.post(message)
 
     def _next(self) -> Callable[[], Message] | None:

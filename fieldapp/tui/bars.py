@@ -9,6 +9,7 @@ from rich.text import Text
 
 from fieldapp.maps.drawing import BLOCKED_CLASS, SPEED_STEPS_KMH, SUSPECT_CLASS, UNSEEN_CLASS
 from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN, RoadMap
+from fieldapp.routing.points import write_point
 from fieldapp.routing.results import Stretch
 from fieldapp.routing.wording import distance
 from fieldapp.tui.backdrop import Backdrop
@@ -68,9 +69,9 @@ def footer(actions: Sequence[Action], width: int) -> Text:
     """As many as fit, the earlier ones first. A click does what the key does."""
     hints = []
     for action in actions:
-        hint = Text.assemble((action.key, style(KEY, None, True)), f" {action.label}")
-        hint.stylize(Style(meta={"@click": f"screen.key('{action.keys.split(',')[0]}')"}))
-        hints.append(hint)
+        click = Style(meta={"@click": f"screen.key('{action.keys.split(',')[0]}')"})
+        key = (action.key, style(KEY, None, True))
+        hints.append(Text.assemble(key, " ", (action.label, click)))
     gap = "  " if width > 100 or len(hints) < 7 else " "
     while len(hints) > _ALWAYS_IN_FOOTER and sum(len(h) + len(gap) for h in hints) > width + 1:
         del hints[-_ALWAYS_IN_FOOTER - 1]
@@ -121,16 +122,15 @@ def scale_bar(camera: Camera) -> Text:
 
 def position(chart: Chart, camera: Camera, cursor: Point, notation: str) -> Text:
     """The cursor's place, the hazards there, and when its road was observed."""
-    lat, lon = chart.road_map.lat_lon(*cursor)
     box = camera.cell_box(cursor)
-    parts = [f"{lat:.5f}, {lon:.5f}"]
+    parts = [write_point(cursor, chart.road_map, notation), *chart.hazards_in(box)]
     if (row := chart.road_in(box)) is not None:
         roads = chart.road_map.roads
         if seen := roads["observed_at"][row]:
             parts.append(f"seen {seen[:10]} {seen[11:16]} UTC")
         else:
             parts.append("not seen" if roads["status"][row] == UNSEEN else "date unknown")
-    return Text(printable("  ".join(parts + chart.hazards_in(box))))
+    return Text(printable("  ".join(parts)))
 
 
 def road_under(chart: Chart, camera: Camera, cursor: Point, palette: Palette) -> Text:
@@ -157,6 +157,7 @@ def counted(number: int, total: int, road: Text) -> Text:
     return Text.assemble((f"{number + 1} of {total}  ", "bold"), road)
 
 
-def printable(text: str) -> str:
+def printable(text: str, *, lines: bool = False) -> str:
     """Text from a file, without the control codes and stray bytes that would upset a terminal."""
-    return "".join(" " if category(c) in ("Cc", "Cs") else c for c in text)
+    kept = "\n" if lines else ""
+    return "".join(" " if category(c) in ("Cc", "Cs") and c not in kept else c for c in text)

@@ -11,6 +11,7 @@ Point = tuple[float, float]
 Bounds = tuple[float, float, float, float]  # west, south, east, north
 
 CLOSEST_CELL_M = 0.25
+CLOSE_UP_CELL_M = 4.0
 
 
 @dataclass(frozen=True)

@@ -220,7 +220,8 @@ def _route_cells(camera: Camera, route: shapely.Geometry | None) -> np.ndarray:
     if route is None:
         return raster
     seen = shapely.clip_by_rect(route, *camera.view(1).box.bounds)
-    for part in shapely.get_parts(seen.simplify(camera.cell_m / 3).segmentize(camera.cell_m / 2)):
+    parts = shapely.get_parts(seen.simplify(camera.cell_m / 3))
+    for part in shapely.segmentize(parts[shapely.length(parts) > 0], camera.cell_m / 2):
         path: list[tuple[int, int]] = []
         for column, row in map(camera.cell, shapely.get_coordinates(part).tolist()):
             for cell in ((column, path[-1][1] if path else row), (column, row)):

@@ -17,7 +17,16 @@ class Chart(Drawing):
         hazards = road_map.hazards
         self._areas = [_Areas(hazards.geometry[hazards["kind"] == kind]) for kind in HAZARD_SIGNS]
         self.hazard_kinds = [kind for kind in HAZARD_SIGNS if kind in hazards["kind"]]
+        self.area = road_map.area  # slow the first time, and typed points need it
+        self._last: tuple[View, np.ndarray] | None = None
         self.places = shapely.get_coordinates(road_map.places.geometry)
+
+    def roads(self, view: View) -> np.ndarray:
+        """The last view is kept, as a new route leaves the roads under it as they were."""
+        last = self._last
+        if last is None or last[0] != view:
+            self._last = last = (view, super().roads(view))
+        return last[1].copy()
 
     def hazards(self, view: View) -> np.ndarray:
         """Each pixel's kind of hazard, counted from 1 in the order of `HAZARD_SIGNS`, or 0."""

@@ -38,17 +38,17 @@ class Notes(Dialog[None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q,question_mark", "close")]
 
-    def __init__(self, heading: str, notes: Sequence[RenderableType], *, spaced: bool = True):
+    def __init__(self, heading: str, notes: Sequence[RenderableType]) -> None:
         super().__init__()
-        self._heading, self._notes, self._spaced = heading, notes, spaced
+        self._heading, self._notes = heading, notes
 
     def compose(self) -> ComposeResult:
         with VerticalScroll(classes="card") as card:
             card.border_title = Text(printable(self._heading))
             card.border_subtitle = "↑↓ scroll, Enter to close"
             for note in self._notes:
-                text = printable(note) if isinstance(note, str) else note
-                yield Static(text, classes="note" if self._spaced else "", markup=False)
+                text = printable(note, lines=True) if isinstance(note, str) else note
+                yield Static(text, classes="note", markup=False)
 
     def on_click(self) -> None:
         self.close(None)
@@ -151,7 +151,7 @@ class Search(_Options[Value]):
             except InputError as error:
                 self.offer([])
                 problem = str(error)
-            self.query_one("#problem", Label).update(printable(problem))
+            self.query_one("#problem", Label).update(printable(problem, lines=True))
 
     def on_input_submitted(self) -> None:
         self.on_input_changed()
@@ -197,7 +197,8 @@ class Form(Dialog[Value]):
         with VerticalScroll(classes="card", can_focus=False) as card:
             card.border_title = Text(self._heading)
             card.border_subtitle = f"↑↓ field, Enter to {self._verb}, Esc to cancel"
-            yield Label(self._intro, classes="note", markup=False)
+            if self._intro:
+                yield Label(self._intro, classes="note", markup=False)
             for field in self._fields:
                 choices = SuggestFromList(field.choices, case_sensitive=False)
                 with Horizontal(classes="field"):
@@ -223,7 +224,7 @@ class Form(Dialog[Value]):
         try:
             self.close(await in_background(lambda: self._accept(*answers)))
         except Exception as error:
-            problem.update(printable(explain(error)))
+            problem.update(printable(explain(error), lines=True))
         finally:
             slow.stop()
             self._busy = False

@@ -32,7 +32,7 @@ class FirstLook(Guarded, Widget):
     def __init__(self, imagery: ImageryRecord, *, plain: bool) -> None:
         super().__init__()
         self._backdrop, self._plain = Backdrop([imagery]), plain
-        self._lane = Lane(self)
+        self._lane = Lane(self, stale_too=True)
         self._waiting: list[FinishedBlock] = []
         self._canvas: _Canvas | None = None  # only the lane's thread touches it
         self._cells: Cells | None = None

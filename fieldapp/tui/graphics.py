@@ -4,8 +4,10 @@ Each row of cells is a picture of its own, so Textual can repaint a row as it wo
 the cursor and the signs that must not be missed stay text on top.
 """
 
+import re
 import zlib
 from base64 import b64encode
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -15,8 +17,10 @@ from rich.console import Console
 
 from fieldapp.tui.rows import Cell, Row, codes
 
+KITTY_CLEAR = "\x1b_Ga=d,d=A,q=2\x1b\\"  # its pictures stay in front until they are removed
 _KITTY_CHUNK = 4096
-_UNDER_COLOURED_CELLS = -(2**30) - 1
+_WIDEST_SIXEL_PX = 1000  # xterm drops any wider picture
+_SAVE, _BACK = "\x1b7", "\x1b8\x1b7"  # the terminal's cursor, at the start of the row
 
 
 @dataclass(frozen=True)
@@ -35,17 +39,17 @@ class Graphics:
                 return width // columns, height // rows
         return self.first_cell_px
 
-    def encode(self, pixels: np.ndarray, row: int, columns: int) -> str:
-        """The codes that show a row's RGB pixels at the terminal's cursor."""
+    def encode(self, pixels: np.ndarray, row: int, cell_width_px: int) -> str:
+        """A row's RGB pixels. Sixel shows them at once; Kitty keeps them until they are placed."""
         if not self.kitty:
-            from PIL import Image
-            from textual_image._sixel import image_to_sixels
-
-            return image_to_sixels(Image.fromarray(pixels))
+            step = _WIDEST_SIXEL_PX // cell_width_px * cell_width_px
+            return "".join(
+                _go(x // cell_width_px) + _sixels(pixels[:, x : x + step])
+                for x in range(0, pixels.shape[1], step)
+            )
         data = b64encode(zlib.compress(pixels.tobytes(), 1)).decode()
         height, width = pixels.shape[:2]
-        head = f"a=T,f=24,o=z,s={width},v={height},c={columns},r=1,i={row + 1},p=1,C=1,"
-        head += f"z={_UNDER_COLOURED_CELLS},"
+        head = f"a=t,f=24,o=z,s={width},v={height},i={row + 1},"
         return "".join(
             f"\x1b_G{'' if at else head}q=2,m={int(at + _KITTY_CHUNK < len(data))};"
             f"{data[at : at + _KITTY_CHUNK]}\x1b\\"
@@ -53,30 +57,58 @@ class Graphics:
         )
 
 
+@dataclass(frozen=True)
+class RowPicture:
+    codes: str
+    cell_width_px: int
+
+
 class PixelRow(Row):
     """With `picture`, only the cells marked `on_top` show as text."""
 
     def __init__(
-        self, cells: list[Cell], graphics: Graphics, row: int, picture: str, on_top: list[bool]
+        self,
+        cells: list[Cell],
+        kitty: bool,
+        row: int,
+        picture: RowPicture | None = None,
+        on_top: Sequence[bool] = (),
     ) -> None:
         super().__init__(cells)
-        self._graphics, self._row, self._picture, self._on_top = graphics, row, picture, on_top
+        self._kitty, self._row, self._picture, self._on_top = kitty, row, picture, on_top
+
+    def part(self, start: int, end: int) -> Row:
+        return PixelRow(self.cells[start:end], self._kitty, self._row)
 
     def render(self, console: Console) -> str:
-        kitty = self._graphics.kitty
-        if not self._picture:
-            removal = f"\x1b_Ga=d,d=I,i={self._row + 1},q=2\x1b\\" if kitty else ""
-            return removal + super().render(console)
-        # Under a Sixel picture lie the cells, in case the terminal clips it.
-        under = " " * len(self.cells) if kitty else super().render(console)
-        parts, column = ["\x1b7", under, "\x1b8\x1b7", self._picture], 0
+        # The cells lie under the picture, in case the terminal clips or drops it.
+        image, under = f"i={self._row + 1},q=2", super().render(console)
+        if self._kitty:
+            under = f"\x1b_Ga=d,d=I,{image}\x1b\\{under}"
+        if self._picture is None:
+            return under
+        parts, at = [_SAVE, under, _BACK, self._picture.codes], 0
         for on_top, run in groupby(self._on_top):
-            length = len(list(run))
-            if on_top:
-                parts.append(f"\x1b8\x1b7\x1b[{column}C" if column else "\x1b8\x1b7")
-                parts.append(codes(self.cells[column : column + length], console))
-            column += length
-        return "".join(parts) + f"\x1b8\x1b[{column}C"
+            length, px = len(list(run)), self._picture.cell_width_px
+            if self._kitty and not on_top:
+                where = f"x={at * px},w={length * px},c={length},r=1,p={at + 1}"
+                parts += [_go(at), f"\x1b_Ga=p,{image},{where},C=1\x1b\\"]
+            elif on_top and not self._kitty:
+                parts += [_go(at), codes(self.cells[at : at + length], console)]
+            at += length
+        return "".join(parts) + _go(at)
+
+
+def _sixels(pixels: np.ndarray) -> str:
+    from PIL import Image
+    from textual_image._sixel import image_to_sixels
+
+    # Each colour is selected after it is defined, which xterm does not take for granted.
+    return re.sub(r"(#\d+);2;\d+;\d+;\d+", r"\g<0>\1", image_to_sixels(Image.fromarray(pixels)))
+
+
+def _go(column: int) -> str:
+    return f"{_BACK}\x1b[{column}C" if column else _BACK
 
 
 def ask_terminal() -> Graphics | None:

@@ -1,5 +1,6 @@
 """Pins and place names, written where they hide nothing that a driver must see."""
 
+from functools import lru_cache
 from unicodedata import bidirectional, category
 
 import numpy as np
@@ -62,6 +63,7 @@ def _free_cell(taken: np.ndarray, camera: Camera, point: Point) -> tuple[int, in
     return next(free, None) if camera.shows(column, row) else None
 
 
+@lru_cache(maxsize=4096)
 def _on_grid(name: str) -> str:
     """Nothing, for a script that terminals widen, join or reverse: it would shift the map's row."""
     name = name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1].rstrip()}."

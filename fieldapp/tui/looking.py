@@ -1,14 +1,25 @@
 """Finding things on the map, and choosing what it shows."""
 
+from math import dist
 from typing import TYPE_CHECKING
 
-from fieldapp.routing.points import read_point
-from fieldapp.tui.camera import Point
+import numpy as np
+import shapely
+
+from fieldapp.errors import InputError
+from fieldapp.maps.roadmap import RoadMap
+from fieldapp.questions.places import saved_places
+from fieldapp.routing.notations import NOTATIONS
+from fieldapp.routing.place_names import Match, search_places
+from fieldapp.routing.points import MARGIN_M, read_point, write_point
+from fieldapp.routing.wording import distance
+from fieldapp.tui.camera import CLOSE_UP_CELL_M, Point
 from fieldapp.tui.dialogs import Menu, Notes, Option, Search
 
 if TYPE_CHECKING:
     from fieldapp.tui.map_screen import MapScreen
 
+_MOST_FOUND = 50
 _LAYERS = {
     "imagery": ("i", "Imagery"),
     "hazards": ("h", "Water, debris, cloud and closed areas"),
@@ -23,13 +34,50 @@ _LAYERS = {
 async def go_to(screen: "MapScreen") -> None:
     road_map = screen.road_map
 
-    def find(typed: str) -> list[Option[Point]]:
-        return [Option(typed, read_point(typed, road_map).xy)] if typed else []
+    def option(is_off: bool, match: Match) -> Option[Point]:
+        away = f"{distance(dist(match.xy, screen.view.cursor))} away"
+        return Option(f"{match.label}, {away}{', just off the map' * is_off}", match.xy)
 
+    def find(typed: str) -> list[Option[Point]]:
+        matches = search_places(typed, road_map) if typed else _all_places(road_map)
+        spots = shapely.points(np.reshape([match.xy for match in matches], (-1, 2)))
+        off_m = shapely.distance(road_map.area, spots).tolist()
+        near = [
+            (off > 0, match) for match, off in zip(matches, off_m, strict=True) if off <= MARGIN_M
+        ]
+        found = [option(*pair) for pair in sorted(near, key=lambda pair: pair[0])[:_MOST_FOUND]]
+        try:
+            reading = read_point(typed, road_map)
+        except InputError:
+            if typed and not found:
+                raise
+        else:
+            if all(dist(reading.xy, one.value) > 0.1 for one in found):
+                words = f"Go to {write_point(reading.xy, road_map, notation)}  {reading.note}"
+                found.insert(0, Option(words, reading.xy))
+        return found
+
+    notation = screen.preferences.kept.notation
     example = "A place's name, or a position in any notation"
     if place := await screen.choose(Search("Find", example, find)):
-        screen.view.look_at(place, closely=True)
-        screen.say("a starts here, b ends here, r reports here.")
+        screen.view.look_at(place, CLOSE_UP_CELL_M, exactly=True)
+        screen.say("a starts here, b ends here, w goes by here, r reports here.")
+
+
+def _all_places(road_map: RoadMap) -> list[Match]:
+    places = sorted(saved_places(road_map), key=lambda place: place.name.casefold())
+    return [Match(0, place.name, place.kind, place.xy, 0) for place in places]
+
+
+async def choose_notation(screen: "MapScreen") -> None:
+    options = [
+        Option(f"{title:30}{write_point(screen.view.cursor, screen.road_map, name)}", name, str(n))
+        for n, (name, title) in enumerate(NOTATIONS.items(), 1)
+    ]
+    current = list(NOTATIONS).index(screen.preferences.kept.notation)
+    if notation := await screen.choose(Menu("Show positions as", options, current)):
+        screen.preferences.set(notation=notation)
+        screen.show(screen.trip)
 
 
 async def switch_layers(screen: "MapScreen") -> None:

@@ -16,13 +16,12 @@ from fieldapp.tui.background import Failed, Lane
 from fieldapp.tui.camera import Bounds, Camera, Point
 from fieldapp.tui.cells import Overlay, compose
 from fieldapp.tui.chart import Chart
-from fieldapp.tui.graphics import Graphics, PixelRow
+from fieldapp.tui.graphics import KITTY_CLEAR, Graphics, PixelRow, RowPicture
 from fieldapp.tui.guard import Guarded
 from fieldapp.tui.palette import Layers, palette_for
 from fieldapp.tui.rows import Cells, Row
 from fieldapp.tui.sharp import encoded_rows, paint
 
-CLOSE_UP_CELL_M = 4.0
 _WHEEL_ZOOM = 1.25
 _MOST_PIXELS_ACROSS = 10  # a cell; finer screens get them enlarged
 _REST_S = 0.2  # real pixels wait for the map to be still, so that they never slow a key
@@ -47,7 +46,7 @@ class MapView(Guarded, Widget):
     @dataclass
     class Sharpened(Message, bubble=False):
         frame: int
-        pictures: list[str]
+        pictures: list[RowPicture]
 
     def __init__(self, chart: Chart, layers: Layers, graphics: Graphics | None) -> None:
         super().__init__()
@@ -57,8 +56,11 @@ class MapView(Guarded, Widget):
         self.cursor: Point = self.camera.centre
         self.overlay = Overlay()
         self.lane = Lane(self)
-        self.pictures: list[str] = []  # each row's real pixels, once they are ready
+        self.pictures: list[RowPicture] = []  # each row's real pixels, once they are ready
         self._frame = 0
+        self._made: dict[tuple[bool, int, int | None], Row] = {}  # Textual asks for each many times
+        self._sought: Point | None = None  # may lie off the map, where the camera must follow
+        self._exactly = False
         self._resting: Timer | None = None
         self._after = Backdrop(road_map.imagery)
         self._before = Backdrop([road_map.before] if road_map.before else [])
@@ -71,6 +73,16 @@ class MapView(Guarded, Widget):
     @property
     def backdrop(self) -> Backdrop:
         return self._before if self.shown.before else self._after
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the cursor stands on a position that was given, not merely on a cell."""
+        return self._exactly and self.cursor == self._sought
+
+    @property
+    def is_composed(self) -> bool:
+        """Whether the map has been painted since it last changed."""
+        return False in self._cells
 
     def show(self, overlay: Overlay) -> None:
         if overlay != self.overlay:
@@ -94,27 +106,39 @@ class MapView(Guarded, Widget):
     def shows(self, point: Point) -> bool:
         return self.camera.shows(*self.camera.cell(point))
 
-    def look_at(self, point: Point, *, closely: bool = False) -> None:
-        """Put the cursor on a point, moving the map only if need be."""
+    def look_at(self, point: Point, cell_m: float | None = None, *, exactly: bool = False) -> None:
+        """Put the cursor on a point, zoomed in to `cell_m` or else moving only if need be."""
         self.cursor, camera = point, self.camera
-        if closely:
-            camera = camera.zoomed(min(camera.cell_m, CLOSE_UP_CELL_M), point)
-        self._move(camera.centred(point) if closely or not self.shows(point) else camera)
+        self._sought, self._exactly = point, exactly
+        if cell_m:
+            camera = camera.zoomed(min(camera.cell_m, cell_m), point)
+        self._move(camera.centred(point) if cell_m or not self.shows(point) else camera)
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        if self.size != (self.camera.columns, self.camera.rows):  # about to be resized
-            return [Strip.blank(crop.width, self.rich_style)] * crop.height
+        try:
+            if self.size == (self.camera.columns, self.camera.rows):  # or it is about to be resized
+                return self._rows(crop)
+        except Exception as error:  # or nothing would be painted, and an old verdict would stay
+            self.app._handle_exception(error)
+        return [Strip.blank(crop.width, self.rich_style)] * crop.height
+
+    def _rows(self, crop: Region) -> list[Strip]:
         behind_dialog = not self.screen.is_active
         cells, cursor = self._composed(behind_dialog), self.camera.cell(self.cursor)
         rows = []
         for y in crop.line_range:
-            row = Row(cells.row(y, cursor))
-            if self.graphics and not behind_dialog:
-                on_top = cells.reserved[y] | cells.lettered[y]
-                on_top[max(cursor[0] - 1, 0) : cursor[0] + 2] |= y == cursor[1]
-                picture = self.pictures[y] if self.pictures else ""
-                row = PixelRow(row.cells, self.graphics, y, picture, on_top.tolist())
-            rows.append(row.crop(*crop.column_span))
+            key = (behind_dialog, y, cursor[0] if y == cursor[1] else None)
+            if key not in self._made:
+                self._made[key] = row = Row(cells.row(y, cursor))
+                if self.graphics and not behind_dialog:
+                    on_top = cells.reserved[y] | cells.lettered[y]
+                    on_top[max(cursor[0] - 1, 0) : cursor[0] + 2] |= y == cursor[1]
+                    picture, kitty = (
+                        self.pictures[y] if self.pictures else None,
+                        self.graphics.kitty,
+                    )
+                    self._made[key] = PixelRow(row.cells, kitty, y, picture, on_top.tolist())
+            rows.append(self._made[key].crop(*crop.column_span))
         return rows
 
     def step(self, right: int, down: int) -> None:
@@ -138,13 +162,19 @@ class MapView(Guarded, Widget):
         cell_m = min(self.camera.cell_m * factor, max(widest_m, self.camera.cell_m))
         self._move(self.camera.zoomed(cell_m, self.cursor))
 
+    def remove_pictures(self) -> None:
+        """Until the map is next painted."""
+        if self.graphics and self.graphics.kitty and self.app._driver:
+            self.app._driver.write(KITTY_CLEAR)
+
     def on_resize(self, event: events.Resize) -> None:
+        self.remove_pictures()
         sized = self.camera.columns > 1
         self.camera = self.camera.resized(*event.size)
         if self._fitted:
             self.fit(*self._fitted)
         else:
-            self._move(self.camera)
+            self._move(self.camera if self.shows(self.cursor) else self.camera.centred(self.cursor))
         if not sized:
             self.cursor = self.camera.centre
 
@@ -178,14 +208,15 @@ class MapView(Guarded, Widget):
 
     def on_map_view_sharpened(self, message: Sharpened) -> None:
         if message.frame == self._frame:
-            self.pictures = message.pictures
+            self.pictures, self._made = message.pictures, {}
             self.refresh()
 
     def on_failed(self, message: Failed) -> None:
         self.notify(f"The image cannot be shown. {message.text}", severity="error", markup=False)
 
     def _move(self, camera: Camera) -> None:
-        camera = camera.kept_near(self.chart.bounds)
+        if self.cursor != self._sought or not camera.shows(*camera.cell(self.cursor)):
+            camera = camera.kept_near(self.chart.bounds)
         if camera != self.camera:
             self.camera, self._fitted = camera, None
         if not self.shows(self.cursor):
@@ -206,7 +237,7 @@ class MapView(Guarded, Widget):
 
     def _redraw(self) -> None:
         """Cells are composed when next painted, so a burst of keys costs one frame."""
-        self._cells, self.pictures = {}, []
+        self._cells, self._made, self.pictures = {}, {}, []
         self._frame += 1
         self.refresh()
         self.post_message(self.Changed())

@@ -84,7 +84,7 @@ SIXTEEN = Palette(
     cloud=0xAAAAAA,
     closure=0xFF5555,
     bands=(0x55FF55, WHITE, 0x5555FF),
-    beyond=0x808080,
+    beyond=0x555555,
     empty=BLACK,
     coarse=True,
 )
@@ -115,7 +115,7 @@ def ink_on(paper: int) -> int:
 @lru_cache(maxsize=1 << 15)
 def style(ink: int, paper: int | None = None, bold: bool = False) -> Style:
     behind = None if paper is None else colour(paper)
-    return Style(color=colour(ink), bgcolor=behind, bold=bold or None)
+    return Style(color=colour(ink), bgcolor=behind, bold=(bold and ink != BLACK) or None)
 
 
 @lru_cache(maxsize=1 << 15)

@@ -50,12 +50,13 @@ class Picker(Guarded, Screen[Path | None]):
         heading: str = "Open imagery or a map",
         kinds: Mapping[str, str] = MAPS | IMAGES,
         recent: Sequence[str] = (),
+        hidden: Path | None = None,
         can_go_back: bool = True,
     ) -> None:
         super().__init__()
         self._heading, self._kinds, self._recent = heading, kinds, recent
         self.folder = folder.absolute()
-        self._can_go_back = can_go_back
+        self._can_go_back, self._hidden = can_go_back, hidden and hidden.absolute()
         self._entries: list[tuple[str, str, Path]] = []  # name, kind, path
         self._shown: list[Path] = []
 
@@ -132,6 +133,7 @@ class Picker(Guarded, Screen[Path | None]):
         entries = [entry for entry in self._entries if wanted in entry[0].casefold()]
         if wanted:
             entries.sort(key=lambda entry: not entry[0].casefold().startswith(wanted))
+        entries = [entry for entry in entries if entry[2] != self._hidden]
         del entries[_MOST_SHOWN:]  # typing finds the rest
         self._shown = [path for _, _, path in entries]
         options = self.query_one(OptionList)

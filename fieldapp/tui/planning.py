@@ -7,19 +7,20 @@ from typing import TYPE_CHECKING
 import shapely
 
 from fieldapp.errors import InputError
-from fieldapp.routing.points import read_point
+from fieldapp.routing.points import read_point, write_point
 from fieldapp.routing.wording import distance, position
 from fieldapp.tui.bars import stretch_text
-from fieldapp.tui.camera import Point
+from fieldapp.tui.camera import CLOSE_UP_CELL_M, Point
 from fieldapp.tui.dialogs import Field, Form, Menu, Option
 from fieldapp.tui.modes import Entry, Listing
 from fieldapp.tui.palette import palette_for
+from fieldapp.tui.reporting import confirm
 from fieldapp.tui.trip import MOST_VIA, ROUTE_MARGIN, Question
 
 if TYPE_CHECKING:
     from fieldapp.tui.map_screen import MapScreen
 
-NO_ROUTE_YET = "There is no route yet. Set its start with a, and its goal with b."
+_NO_ROUTE = "That needs a route: a sets its start, and b its goal."
 
 
 def set_start(screen: "MapScreen") -> None:
@@ -61,9 +62,10 @@ def clear(screen: "MapScreen") -> None:
 
 async def type_points(screen: "MapScreen") -> None:
     question, road_map = screen.trip.question, screen.road_map
+    notation = screen.preferences.kept.notation
     points = [question.start, *question.via, question.goal]
     labels = ["A  Start", *["V  Via"] * len(question.via), "B  Goal"]
-    shown = [position(point, road_map) if point else "" for point in points]
+    shown = [write_point(point, road_map, notation) if point else "" for point in points]
     notes: list[str] = []
 
     def read(label: str, text: str, was: str, point: Point | None) -> Point | None:
@@ -97,13 +99,13 @@ async def type_points(screen: "MapScreen") -> None:
     if typed := await screen.choose(form):
         screen.ask(typed, fit=True)
         if typed.points:
-            screen.view.look_at(typed.points[-1])
+            screen.view.look_at(typed.points[-1], exactly=True)
         for note in notes:
             screen.notify(note, timeout=10, markup=False)
 
 
 async def choose_vehicle(screen: "MapScreen") -> None:
-    vehicles, now = screen.desk.vehicles(), screen.trip.question.vehicle
+    vehicles, now = screen.opened.vehicles(), screen.trip.question.vehicle
     options = [
         Option(f"{name:12}{one.weight_t:5g} t {one.width_m:5g} m wide", name, str(number)[:1])
         for number, (name, one) in enumerate(vehicles.items(), 1)
@@ -122,7 +124,7 @@ def next_route(screen: "MapScreen") -> None:
         screen.enter(None)
         screen.show(replace(trip, choice=(trip.choice + 1) % count))
     else:
-        screen.say("There is no other route that is really different." if count else NO_ROUTE_YET)
+        screen.say("There is no other route that is really different." if count else _NO_ROUTE)
 
 
 def fit(screen: "MapScreen") -> None:
@@ -145,7 +147,7 @@ async def visit_blockage(screen: "MapScreen", step: int) -> None:
         places, at = trip.obstacles or await screen.work_out("Looking", find), min(step, 0)
     if places:
         screen.tour = (places, at % len(places))
-        view.look_at(places[at % len(places)], closely=True)
+        view.look_at(places[at % len(places)], CLOSE_UP_CELL_M)
     else:
         screen.say("No road on this map is marked as blocked.")
 
@@ -153,9 +155,12 @@ async def visit_blockage(screen: "MapScreen", step: int) -> None:
 def list_doubts(screen: "MapScreen") -> None:
     route, palette = screen.trip.route, palette_for(screen.app)
     if route and route.doubtful:
-        entries = [Entry(stretch_text(one, palette), one.place) for one in route.doubtful]
+        entries = [
+            Entry(stretch_text(one, palette), one.place, partial(confirm, stretch=one))
+            for one in route.doubtful
+        ]
         heading = f"Check {distance(route.uncertain_m)} of road"
-        screen.enter(Listing(heading, entries, list_doubts, of_route=True))
+        screen.enter(Listing(heading, entries, list_doubts, "Report on it", of_route=True))
     else:
         screen.enter(None)
-        screen.say("No stretch of this route is in doubt." if route else NO_ROUTE_YET)
+        screen.say("No stretch of this route is in doubt." if route else _NO_ROUTE)

@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from fieldapp.files import replacing
+from fieldapp.routing.notations import NOTATIONS
 
 _MOST_RECENT = 5
 
@@ -13,7 +14,7 @@ _MOST_RECENT = 5
 class _Kept(msgspec.Struct):
     recent: list[str] = []
     author: str = ""
-    notation: str = ""
+    notation: str = "decimal"
     plain: bool | None = None
     pixels: bool = True
 
@@ -25,6 +26,8 @@ class Preferences:
         if path:
             with suppress(OSError, ValueError):
                 self.kept = msgspec.json.decode(path.read_bytes(), type=_Kept)
+        if self.kept.notation not in NOTATIONS:
+            self.kept.notation = _Kept().notation
 
     def set(self, **values: object) -> None:
         self.kept = msgspec.structs.replace(self.kept, **values)

@@ -19,13 +19,13 @@ from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.progress import OnProgress, Progress
 from fieldapp.tui.background import Failed, Lane
 from fieldapp.tui.bars import printable
-from fieldapp.tui.desk import Opened
 from fieldapp.tui.first_look import FirstLook
 from fieldapp.tui.guard import Guarded
+from fieldapp.tui.open_map import OpenMap
 from fieldapp.tui.palette import lacks_fine_glyphs
 
 
-class ProgressScreen(Guarded, Screen[Opened | None]):
+class ProgressScreen(Guarded, Screen[OpenMap | None]):
     """Dismissed with the job's map, or with None if it was stopped or failed."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -40,12 +40,12 @@ class ProgressScreen(Guarded, Screen[Opened | None]):
 
     @dataclass
     class Ended(Message, bubble=False):
-        opened: Opened | None
+        opened: OpenMap | None
 
     def __init__(
         self,
         heading: str,
-        job: Callable[[OnProgress], Opened],
+        job: Callable[[OnProgress], OpenMap],
         hint: str = "",
         imagery: ImageryRecord | None = None,
     ) -> None:

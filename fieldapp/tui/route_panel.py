@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
+from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
 from textual.widgets import OptionList, Static
 
-from fieldapp.maps.roadmap import RoadMap
+from fieldapp.maps.roadmap import UNSEEN, RoadMap
+from fieldapp.routing.points import write_point
 from fieldapp.routing.results import ALL_OPEN, CHECK_FIRST, NO_ROUTE, Plan, Route, Stretch
 from fieldapp.routing.wording import (
     NOTABLE_DELAY_S,
     describe,
     distance,
     minutes,
-    position,
     stretch_line,
     travelling,
     vehicle_note,
@@ -41,8 +42,10 @@ class RoutePanel(Guarded, Vertical):
             yield Static(id="answer")
         yield self.entries
 
-    def show(self, trip: Trip, mode: Listing | Sketch | None, road_map: RoadMap) -> None:
-        self._road_map = road_map
+    def show(
+        self, trip: Trip, mode: Listing | Sketch | None, road_map: RoadMap, notation: str
+    ) -> None:
+        self._road_map, self._notation = road_map, notation
         if trip.plan and trip.route:
             verdict, lines = trip.route.verdict, self._route(trip, trip.plan, trip.route)
         elif trip.plan:
@@ -63,7 +66,9 @@ class RoutePanel(Guarded, Vertical):
             verdict, lines = verdict if trip.plan else "Drawing", _drawing(mode)
         if listing is not self._listed:
             self._listed = listing
-            self.entries.set_options([entry.text for entry in listing.entries] if listing else [])
+            self.entries.set_options(
+                _row(entry.text) for entry in (listing.entries if listing else ())
+            )
             self.set_class(bool(listing and listing.entries), "listing")
         heading = self.query_one("#verdict", Static)
         heading.update(verdict)
@@ -97,8 +102,10 @@ class RoutePanel(Guarded, Vertical):
         lines += [self._stretch(stretch) for stretch in route.doubtful]
         if route.gates:
             lines += [_title("Gates, barriers, fords"), *map(self._stretch, route.gates)]
-        if route.observed_at:
-            lines.append(Text(f"\nOldest view: {route.observed_at[:10]}", "dim"))
+        roads, rows = self._road_map.roads, list(route.rows)
+        undated = (roads["observed_at"][rows] == "") & (roads["status"][rows] != UNSEEN)
+        if oldest := "date unknown" if undated.any() else route.observed_at[:10]:
+            lines.append(Text(f"\nOldest view: {oldest}", "dim"))
         return lines
 
     def _no_route(self, plan: Plan) -> list[Text]:
@@ -125,7 +132,11 @@ class RoutePanel(Guarded, Vertical):
     def _question(self, trip: Trip) -> list[Text]:
         lines = [Text()]
         for number, (name, point) in enumerate(trip.question.stops):
-            lines.append(Text.assemble(pin_text(name), " ", position(point, self._road_map)))
+            lines.append(
+                Text.assemble(
+                    pin_text(name), " ", write_point(point, self._road_map, self._notation)
+                )
+            )
             if trip.route:
                 hop_m = trip.route.hops[number].length_m
                 lines.append(Text(f"    {distance(hop_m)} from the road", "dim"))
@@ -137,6 +148,15 @@ class RoutePanel(Guarded, Vertical):
             lines.append(key_hint("w", "via the cursor"))
             lines.append(Text.assemble(key_hint("s", "swap "), key_hint("del", "clear")))
         return lines
+
+
+def _row(text: Text) -> Table:
+    """A bullet, so that entries of several lines can be told apart."""
+    row = Table.grid(padding=(0, 1))
+    row.add_column(width=1)
+    row.add_column(overflow="fold")
+    row.add_row("-", text)
+    return row
 
 
 def _steps(trip: Trip) -> list[Text]:

@@ -1,12 +1,13 @@
 """Rows of cells, handed to Textual as finished terminal codes.
 
 Imagery gives nearly every cell a pair of colours of its own, and making a Rich style for each
-takes longer than all the rest of a frame. Styles are made only for rows that Textual cuts up.
+takes longer than all the rest of a frame. Styles are made only if Textual asks for them.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
@@ -53,7 +54,7 @@ class Cells:
 class Row(Strip):
     def __init__(self, cells: list[Cell]) -> None:
         super().__init__((), len(cells))
-        self.cells = cells
+        self.cells, self._codes = cells, ""
 
     @property
     def _segments(self) -> list[Segment]:
@@ -68,14 +69,27 @@ class Row(Strip):
     def _segments(self, segments: list[Segment]) -> None:
         self._styled = segments
 
+    def part(self, start: int, end: int) -> "Row":
+        return Row(self.cells[start:end])
+
+    def crop(self, start: int, end: int | None = None) -> Strip:
+        start, end = max(start, 0), len(self.cells) if end is None else end
+        return self if start == 0 and end >= len(self.cells) else self.part(start, end)
+
+    def divide(self, cuts: Iterable[int]) -> Sequence[Strip]:
+        ends = (cut for cut in cuts if cut <= len(self.cells))
+        return [self.crop(start, end) for start, end in pairwise([0, *ends])]
+
     def render(self, console: Console) -> str:
-        return codes(self.cells, console)
+        self._codes = self._codes or codes(self.cells, console)
+        return self._codes
 
 
 def codes(cells: list[Cell], console: Console) -> str:
     system = COLOR_SYSTEMS[console.color_system or "truecolor"]
     parts, last_ink, last_paper, last_bold = [], -1, -1, False
     for sign, ink, paper, bold in cells:
+        bold = bold and ink != BLACK  # many terminals show bold black as grey
         if bold != last_bold:
             parts.append("\x1b[1m" if bold else "\x1b[22m")
         if ink != last_ink:

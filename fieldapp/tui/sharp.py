@@ -11,7 +11,7 @@ from fieldapp.maps.drawing import SUSPECT_CLASS, UNSEEN_CLASS
 from fieldapp.tui.camera import Camera
 from fieldapp.tui.cells import Overlay, ground, road_colours, trace, unpack
 from fieldapp.tui.chart import Chart
-from fieldapp.tui.graphics import Graphics
+from fieldapp.tui.graphics import Graphics, RowPicture
 from fieldapp.tui.palette import WHITE, Layers, Palette
 from fieldapp.tui.rows import Cells
 
@@ -46,7 +46,7 @@ def paint(
         lay(mask, colour, thin)
     lay(roads == UNSEEN_CLASS, palette.unseen, thin)
     if overlay.walks:
-        dashes = np.add(*np.indices(roads.shape, sparse=True)) // 4 % 2 == 0
+        dashes = np.add.outer(np.arange(view.height), np.arange(view.width)) // 4 % 2 == 0
         lay((trace(view, overlay.walks) > 0) & dashes, palette.route, thin)
     if overlay.route is not None:
         route = trace(view, [overlay.route]) > 0
@@ -68,11 +68,13 @@ def paint(
 
 def encoded_rows(
     pixels: np.ndarray, camera: Camera, graphics: Graphics, cell_px: tuple[int, int]
-) -> Iterator[str]:
+) -> Iterator[RowPicture]:
     width, height = cell_px
     pixels = cv2.resize(pixels, (camera.columns * width, camera.rows * height))
     for row in range(camera.rows):
-        yield graphics.encode(pixels[row * height : (row + 1) * height], row, camera.columns)
+        yield RowPicture(
+            graphics.encode(pixels[row * height : (row + 1) * height], row, width), width
+        )
 
 
 def _widened(mask: np.ndarray, width_px: int) -> np.ndarray:

@@ -1,4 +1,6 @@
 import threading
+from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 from textual import events
@@ -6,19 +8,27 @@ from textual.geometry import Region
 from tui_maps import (
     EAST,
     ISLAND,
+    ON_DETOUR,
     WEST,
     drive,
+    go_to,
     map_text,
+    on_map,
+    paste,
     saved,
     see,
+    step,
     text_of,
     town,
     type_points,
+    until,
+    with_places,
     write_image,
 )
 
 from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.routing.router import Router
+from fieldapp.tui import actions, map_view, planning
 
 
 def test_a_typed_route_goes_round_the_flood_and_lists_its_doubts(tmp_path):
@@ -63,7 +73,9 @@ def test_the_old_route_goes_as_soon_as_the_question_changes(tmp_path, monkeypatc
         for keys in (["s"], ["v", "home", "enter"], ["left", "a"]):
             await see(pilot, "1.4 km" if keys == ["s"] else " min")
             go_on.clear()
-            await pilot.press(*keys)
+            await pilot.press(*keys[:1])
+            await see(pilot, "Travelling by" if "v" in keys else "")
+            await pilot.press(*keys[1:])
             await see(pilot, "Finding a route")
             assert "━" not in map_text(pilot)
             assert " min" not in text_of(pilot)
@@ -75,8 +87,9 @@ def test_the_old_route_goes_as_soon_as_the_question_changes(tmp_path, monkeypatc
 def test_a_bad_point_is_explained_and_can_be_corrected(tmp_path):
     async def scenario(pilot):
         await see(pilot, "Plan a route")
-        await pilot.press("t", *"[/x]", "enter")
-        await pilot.press("enter")
+        await pilot.press("t")
+        await paste(pilot, "[/x]")
+        await pilot.press("enter", "enter")
         await see(pilot, "Start: ")
         assert "[/x]" in str(pilot.app.screen.query_one("#problem").content)
         await pilot.press("escape", "question_mark")
@@ -90,7 +103,7 @@ def test_a_bad_point_is_explained_and_can_be_corrected(tmp_path):
 
 def test_keys_pan_zoom_and_fit(tmp_path):
     async def scenario(pilot):
-        await see(pilot, "Plan a route")
+        await on_map(pilot)
         view = pilot.app.screen.view
         whole, cursor = view.camera, view.cursor
         await pilot.press("plus")
@@ -108,8 +121,7 @@ def test_keys_pan_zoom_and_fit(tmp_path):
 
 def test_clicks_set_points_and_a_drag_only_pans(tmp_path):
     async def scenario(pilot):
-        await see(pilot, "Plan a route")
-        screen = pilot.app.screen
+        screen = await on_map(pilot)
         view, west = screen.view, screen.view.camera.west
         await pilot.mouse_down(view, (20, 5))
         await pilot.hover(view, (22, 5))
@@ -159,3 +171,81 @@ def test_a_map_routes_without_its_imagery_and_says_so(tmp_path):
         await see(pilot, "1.4 km")
 
     drive(scenario, saved(tmp_path, town(imagery=(ImageryRecord.of(tmp_path / "gone.tif"),))))
+
+
+def test_places_are_drawn_found_by_name_and_used_as_points(tmp_path):
+    async def scenario(pilot):
+        await on_map(pilot)
+        assert "■" in map_text(pilot) and "[b]Clinic" in map_text(pilot)
+        await step(pilot, "y", "Names of places", "n", "Plan a route")
+        await until(pilot, lambda: "Clinic" not in map_text(pilot))
+        await step(pilot, "g", "Depot")
+        await paste(pilot, "ile")
+        await step(pilot, "enter", "■ Île school", "b t", "Where from")
+        await paste(pilot, "clinic")
+        await step(pilot, "enter enter", "NO ROUTE")
+
+    drive(scenario, saved(tmp_path, with_places()))
+
+
+def test_a_via_point_is_added_and_taken_away(tmp_path):
+    async def scenario(pilot):
+        await type_points(pilot, WEST, WEST)
+        await see(pilot, "0 m   under 1 min")
+        await go_to(pilot, ON_DETOUR)
+        await step(pilot, "w", "400 m   ")
+        assert "V" in map_text(pilot)
+        await step(pilot, "w", " 0 m   under 1 min")
+
+    drive(scenario, saved(tmp_path, town()))
+
+
+def test_the_palette_has_every_action_and_the_notation_is_remembered(tmp_path):
+    path, preferences = saved(tmp_path, town()), tmp_path / "tui.json"
+    preferences.write_text("{damaged")
+
+    async def scenario(pilot):
+        await on_map(pilot)
+        await step(pilot, "space", "Start here")
+        assert pilot.app.screen.query_one("OptionList").option_count == sum(
+            map(len, actions.GROUPS.values())
+        )
+        await paste(pilot, "mgrs")
+        await step(pilot, "enter", "Show positions as", "4", "Plan a route")
+        await on_map(pilot)
+        await see(pilot, "24R WU 00")
+
+    drive(scenario, path, preferences=preferences)
+    drive(lambda pilot: see(pilot, "24R WU 00"), path, preferences=preferences)
+
+
+def test_no_key_has_two_actions():
+    keys = [key for g in actions.GROUPS.values() for a in g for key in a.keys.split(",") if key]
+    assert len(keys) == len(set(keys))
+
+
+def test_an_open_road_on_undated_imagery_says_date_unknown(tmp_path):
+    road_map = replace(town(), roads=town().roads.set(observed_at=""))
+
+    async def scenario(pilot):
+        await type_points(pilot, WEST, ON_DETOUR)
+        await see(pilot, "Oldest view: date unknown")
+        assert text_of(pilot).count("date unknown") == 2
+
+    drive(scenario, saved(tmp_path, road_map))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "keys"), [(planning, "replace", "a"), (map_view, "compose", "plus")]
+)
+def test_a_fault_in_a_key_or_in_painting_leaves_the_app_working(tmp_path, module, name, keys):
+    async def scenario(pilot):
+        await on_map(pilot)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(module, name, Mock(side_effect=ValueError("on purpose")))
+            await step(pilot, keys, "ValueError")
+        await pilot.press("enter")
+        await type_points(pilot, WEST, EAST)
+        await see(pilot, "1.4 km")
+
+    drive(scenario, saved(tmp_path, town()))

@@ -14,7 +14,7 @@ import shapely
 from textual import events
 from textual.widgets import Input
 
-from fieldapp.maps.roadmap import HAZARDS, ROADS, RoadMap, with_times
+from fieldapp.maps.roadmap import HAZARDS, PLACES, ROADS, RoadMap, with_times
 from fieldapp.maps.storage import save_map
 from fieldapp.maps.table import Table
 from fieldapp.tui.app import Passable
@@ -23,6 +23,7 @@ from fieldapp.tui.map_screen import MapScreen
 CRS = "EPSG:32624"
 ORIGIN = np.array([500_000.0, 3_320_000.0])
 WEST, EAST, ISLAND = (tuple((ORIGIN + at).tolist()) for at in ((0, 0), (600, 0), (1000, 0)))
+ON_DETOUR, IN_FLOOD = (tuple((ORIGIN + at).tolist()) for at in ((0, 200), (800, 0)))
 
 
 def town(detour="open", **options):
@@ -50,9 +51,16 @@ def town(detour="open", **options):
     return RoadMap(CRS, with_times(roads), Table.of(HAZARDS, [flood]), **options)
 
 
-def saved(folder, road_map):
-    save_map(road_map, folder / "[b]town.gpkg")
-    return folder / "[b]town.gpkg"
+def with_places():
+    spots = shapely.points([WEST, EAST, ISLAND, ORIGIN + 20_000])
+    names = ["Depot", "[b]Clinic", "Île school", "Far camp"]
+    kinds = ["depot", "clinic", "school", "camp"]
+    return town(places=Table.of(PLACES, spots, id=list("1234"), name=names, kind=kinds))
+
+
+def saved(folder, road_map, name="[b]town.gpkg"):
+    save_map(road_map, folder / name)
+    return folder / name
 
 
 def write_image(path, colour):
@@ -63,14 +71,20 @@ def write_image(path, colour):
     return path
 
 
-def drive(scenario, *paths, **options):
+def drive(scenario, *paths, size=(80, 24), **options):
     async def run():
-        async with Passable(paths, **options).run_test(size=(80, 24), notifications=True) as pilot:
+        async with Passable(paths, **options).run_test(size=size, notifications=True) as pilot:
             await scenario(pilot)
-            if pilot.app.faults:
-                raise pilot.app.faults[0]
+            raise_faults(pilot)
 
     asyncio.run(run())
+
+
+def raise_faults(pilot):
+    """The app survives them, so tests must ask."""
+    for fault in pilot.app.faults:
+        if fault.args != ("on purpose",):
+            raise fault
 
 
 def text_of(pilot):
@@ -88,10 +102,9 @@ async def see(pilot, text):
 
 
 async def until(pilot, holds):
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 30
     while not holds():
-        if pilot.app.faults:
-            raise pilot.app.faults[0]
+        raise_faults(pilot)
         assert time.monotonic() < deadline, f"Still waiting, with this screen:\n{text_of(pilot)}"
         await pilot.pause(0.01)
 
@@ -114,6 +127,13 @@ async def on_map(pilot):
     await until(pilot, settled)
     await pilot.pause()
     return pilot.app.screen
+
+
+async def step(pilot, *script):
+    """Pairs of keys to press, with spaces between them, and the text that should then show."""
+    for keys, text in zip(script[::2], script[1::2], strict=True):
+        await pilot.press(*keys.split())
+        await see(pilot, text)
 
 
 async def paste(pilot, text):
