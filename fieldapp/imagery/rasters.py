@@ -80,14 +80,13 @@ class Raster:
         if planes.dtype not in (np.uint8, np.uint16):
             planes = planes.astype(np.float32)
         pixels = cv2.merge(list(planes))
-        valid = ~collar(pixels)
-        if pixels.dtype == np.float32:
-            valid &= np.isfinite(planes).all(axis=0)
+        masked = np.zeros(shape, bool)
         if self.masked:
-            valid &= ~_solid(
-                dataset.read_masks(self.bands[0], window=window, out_shape=shape) == 0, 3
-            )
-        return pixels, valid
+            masks = dataset.read_masks(self.bands[0], window=window, out_shape=shape)
+            masked = _solid(masks == 0, 3)
+        if pixels.dtype == np.float32:
+            masked |= ~np.isfinite(planes).all(axis=0)
+        return pixels, ~collar(pixels, masked)
 
 
 def inspect(path: Path, record: ImageryRecord) -> Raster:
@@ -213,16 +212,21 @@ def _date(path: Path, dataset: DatasetReader, given: str | None) -> datetime | N
     return None
 
 
-def collar(pixels: np.ndarray) -> np.ndarray:
-    """Solid black or white, which fills the empty part of many files that declare no mask."""
-    collar = _solid(cv2.inRange(pixels, (0, 0, 0), (0, 0, 0)) > 0, 15)
+def collar(pixels: np.ndarray, masked: np.ndarray | bool = False) -> np.ndarray:
+    """The empty part: what is `masked`, and solid black or white, which many files use instead."""
+    empty = masked | _solid(cv2.inRange(pixels, (0, 0, 0), (0, 0, 0)) > 0, 15)
     if pixels.dtype == np.uint8:
-        if collar.any():  # compression leaves a dark fringe, which would be taken for water
-            near = cv2.dilate(collar.view(np.uint8), np.ones((33, 33), np.uint8))
-            fringe = near & cv2.inRange(pixels, (0, 0, 0), (12, 12, 12))
-            collar |= _solid(fringe > 0, 3)
-        collar |= _solid(cv2.inRange(pixels, (255, 255, 255), (255, 255, 255)) > 0, 41)
-    return collar
+        empty |= _solid(cv2.inRange(pixels, (255, 255, 255), (255, 255, 255)) > 0, 41)
+        if empty.any():  # compression leaves a fringe: dark reads as water, and pale as a road
+            dark = cv2.inRange(pixels, (0, 0, 0), (12, 12, 12))
+            pale = cv2.inRange(pixels, (225, 225, 225), (255, 255, 255))
+            near = cv2.dilate(empty.view(np.uint8), np.ones((33, 33), np.uint8))
+            # Only what adjoins the collar: a white roof or a shadow nearby is imagery.
+            _, parts = cv2.connectedComponents(near & (dark | pale) | empty, connectivity=4)
+            adjoining = np.zeros(parts.max() + 1, bool)
+            adjoining[parts[empty]] = True
+            empty = adjoining[parts]
+    return empty
 
 
 def _solid(mask: np.ndarray, side_px: int) -> np.ndarray:

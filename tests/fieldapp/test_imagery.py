@@ -34,7 +34,7 @@ def test_scaling_does_not_turn_flat_water_into_noise():
     assert np.ptp(fit_scaling(water.reshape(-1, 3), ScalingRule()).apply(water)) <= 13
 
 
-@pytest.mark.parametrize(("fill", "fringe"), [(0, 0), (0, 3), (255, 255)])
+@pytest.mark.parametrize(("fill", "fringe"), [(0, 0), (0, 3), (255, 240)])
 def test_a_collar_is_not_imagery(tmp_path, fill, fringe):
     with rasterio.open(path := paint(tmp_path / "scene.tif", LONG), "r+") as file:
         file.write(np.full((3, 400, 200), fill, np.uint8), window=((0, 400), (0, 200)))

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fieldapp.inference.outputs import HAZARDS
-from trainer.datasets.chips import UNKNOWN
+from trainer.datasets.chips import UNKNOWN, roughness
 from trainer.datasets.cutting import Crop
 
 Rng = np.random.Generator
@@ -117,11 +117,10 @@ def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
 
 def _low_ground(crop: Crop, rng: Rng) -> np.ndarray:
     """Streets and the smoothest ground beside them. Trees and buildings have more texture."""
-    grey = crop.pixels[..., 1].astype(np.float32)
-    texture = cv2.GaussianBlur(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 2)), (0, 0), 3)
+    texture = roughness(crop.pixels)
     street = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
     apart_px = cv2.distanceTransform((~street).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
-    verge_px = rng.uniform(2, 7) * (1 + 0.6 * noise(len(grey), 12, rng, octaves=2))
+    verge_px = rng.uniform(2, 7) * (1 + 0.6 * noise(len(texture), 12, rng, octaves=2))
     return (apart_px <= verge_px) | (
         texture < np.quantile(texture[::4, ::4], rng.uniform(0.1, 0.6))
     )

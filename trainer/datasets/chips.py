@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
@@ -52,6 +53,12 @@ class Chip:
 def speed_bins(speed_mph: np.ndarray) -> np.ndarray:
     """SpaceNet's bins: 1-10 mph is 0, 11-20 is 1, and so on. NaN stays NaN."""
     return np.clip(np.ceil(speed_mph / 10) - 1, 0, len(SPEED_BINS_MPH) - 1)
+
+
+def roughness(pixels: np.ndarray) -> np.ndarray:
+    """How much each pixel's surroundings vary: little on water, much on trees and roofs."""
+    grey = pixels[..., 1].astype(np.float32)
+    return cv2.GaussianBlur(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 2)), (0, 0), 3)
 
 
 def read_picture(path: Path, *, colour: bool = True) -> np.ndarray:

@@ -11,13 +11,14 @@ import shapely
 
 from fieldapp.errors import InputError
 from fieldapp.imagery.scaling import ScalingRule, fit_scaling
-from trainer.datasets.chips import Chip
+from trainer.datasets.chips import UNKNOWN, Chip, roughness
 from trainer.datasets.masks import read_mask_chip
 from trainer.datasets.spacenet import read_spacenet_chip
 from trainer.datasets.vectors import LABELS, read_vector_chip
 from trainer.recipe import Network, Source
 
 Split = Literal["train", "validation", "test"]
+_ROUGHER_THAN_WATER = 5.0
 
 
 def source_files(source: Source, data: Path, split: Split) -> list[Path]:
@@ -55,6 +56,8 @@ def load_source(
         _shrink(chip, network.resolution_m) for chip in read_chips(source, data, split, at_most)
     ]
     chips = [_scale(chip) for chip in chips if chip.valid[::3, ::3].any()]
+    if source.layout == "masks" and "water" not in (*source.classes, *source.absent):
+        chips = [_rough_is_dry(chip) if chip.roads is not None else chip for chip in chips]
     if not chips:
         raise InputError(f"{source.name} has no {split} images. Check its `folder` and `match`.")
     return chips
@@ -63,6 +66,13 @@ def load_source(
 def _scale(chip: Chip) -> Chip:
     scaling = fit_scaling(chip.pixels[::3, ::3][chip.valid[::3, ::3]], ScalingRule())
     return replace(chip, pixels=scaling.apply(chip.pixels))
+
+
+def _rough_is_dry(chip: Chip) -> Chip:
+    """Road sets label no water, so nothing else would teach that their dark woods are dry."""
+    smooth = (roughness(chip.pixels) < _ROUGHER_THAN_WATER).view(np.uint8)
+    with_shores = cv2.dilate(smooth, np.ones((13, 13), np.uint8))
+    return replace(chip, masks=chip.masks | {"water": with_shores * np.uint8(UNKNOWN)})
 
 
 def _shrink(chip: Chip, resolution_m: float) -> Chip:
