@@ -77,7 +77,7 @@ def write_map(folder: Path, rng: np.random.Generator) -> tuple[Path, list[list[X
 def _write_image(path: Path, road_map: RoadMap, bounds: Any, rng: np.random.Generator) -> Path:
     """Coloured noise at several scales, so that no two neighbouring cells match at any zoom."""
     octaves = (rng.integers(0, 85, (side, side, 3), np.uint8) for side in (48, 384, IMAGE_PX))
-    pixels = sum(cv2.resize(octave, (IMAGE_PX, IMAGE_PX)) for octave in octaves)
+    pixels = np.sum([cv2.resize(one, (IMAGE_PX, IMAGE_PX)) for one in octaves], 0, np.uint8)
     transform = rasterio.transform.from_bounds(*bounds, IMAGE_PX, IMAGE_PX)
     with rasterio.open(
         path, "w", "GTiff", IMAGE_PX, IMAGE_PX, 3, road_map.crs, transform, "uint8", tiled=True

@@ -24,7 +24,7 @@ from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.maps.storage import is_map
 from fieldapp.progress import OnProgress, ignore_progress
 from fieldapp.tui.background import explain, wait_for_lanes
-from fieldapp.tui.dialogs import Trouble
+from fieldapp.tui.dialogs import Menu, Trouble
 from fieldapp.tui.graphics import Graphics, ask_terminal
 from fieldapp.tui.guard import Guarded
 from fieldapp.tui.job_form import JobForm
@@ -36,7 +36,7 @@ from fieldapp.tui.preferences import Preferences
 from fieldapp.tui.progress_screen import ProgressScreen
 
 _QUIT_WAIT_S = 1.0
-_MOUNT_WAIT_S = 2.0
+_MOUNT_WAIT_S, _HAND_ON_S = 2.0, 0.02
 
 
 class Passable(Guarded, App[None]):
@@ -76,7 +76,11 @@ class Passable(Guarded, App[None]):
             await asyncio.sleep(0.002)
             if time.monotonic() > deadline:
                 break
-        await super().on_event(event)
+        menu = self.screen_stack[-1] if self.screen_stack else None
+        if isinstance(event, events.Key) and isinstance(menu, Menu) and menu.take_key(event.key):
+            await asyncio.sleep(_HAND_ON_S)
+        else:
+            await super().on_event(event)
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would exit with a traceback."""

@@ -34,7 +34,7 @@ class Backdrop:
         self.records = records
         self.latest: Picture | None = None
         self._widest: Picture | None = None
-        self._scenes: list[Scene] | None = None
+        self._scenes: list[Scene] = []
         self._problem = ""
 
     def read(self, view: View, margin: float = _MARGIN) -> Picture:
@@ -76,15 +76,16 @@ class Backdrop:
         return tile
 
     def _open(self) -> list[Scene]:
-        if self._scenes is None:
-            self._scenes = []
+        if not self._scenes:  # tried again each time: the files may yet arrive
+            scenes, self._problem = [], ""
             for record in self.records:
                 try:
-                    self._scenes.append(open_scene(record))
+                    scenes.append(open_scene(record))
                 except (InputError, OSError) as error:
                     gone = [name for name in record.paths if not Path(name).exists()]
                     cause = f"The imagery is not at {gone[0]}." if gone else str(error)
                     self._problem = f"{cause} Roads and routes work without it."
+            self._scenes = scenes
         return self._scenes
 
 

@@ -41,6 +41,12 @@ class Chart(Drawing):
         x, y = self.places.T
         return np.flatnonzero((x >= west) & (x < east) & (y > south) & (y <= north))
 
+    def has_several_roads(self, box: shapely.Polygon) -> bool:
+        """Consecutive stretches of one road count as one."""
+        lines = self.road_map.roads.geometry[self._roads.query(box, "intersects")]
+        parts = shapely.get_parts(shapely.clip_by_rect(lines, *box.bounds))
+        return len(shapely.get_parts(shapely.line_merge(shapely.multilinestrings(parts)))) > 1
+
     def on_road(self, row: int, near: Point) -> Point:
         line = self.road_map.roads.geometry[row]
         return shapely.shortest_line(line, shapely.Point(near)).coords[0]

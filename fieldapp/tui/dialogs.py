@@ -6,7 +6,6 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical, VerticalScroll
@@ -103,11 +102,12 @@ class Menu(_Options[Value]):
     def on_mount(self) -> None:
         self.offer(self._options, self._current)
 
-    def on_key(self, event: events.Key) -> None:
-        for option in self._options:
-            if option.key == event.key:
-                event.stop()
-                self.close(option.value)
+    def take_key(self, key: str) -> bool:
+        """Called by the app, so that the key after it goes to whatever this one opens."""
+        chosen = [option.value for option in self._options if option.key == key]
+        if chosen:
+            self.close(chosen[0])
+        return bool(chosen)
 
 
 class Search(_Options[Value]):

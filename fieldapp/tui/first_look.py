@@ -10,8 +10,10 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from fieldapp.imagery.view import View
 from fieldapp.maps.roadmap import ImageryRecord
 from fieldapp.progress import FinishedBlock
+from fieldapp.projection import WGS84
 from fieldapp.tui.backdrop import Backdrop
 from fieldapp.tui.background import Lane
 from fieldapp.tui.camera import Camera
@@ -29,16 +31,30 @@ class FirstLook(Guarded, Widget):
     class Drawn(Message, bubble=False):
         cells: Cells
 
+    class Read(Message, bubble=False):
+        """More of the imagery is at hand."""
+
     def __init__(self, imagery: ImageryRecord, *, plain: bool) -> None:
         super().__init__()
         self._backdrop, self._plain = Backdrop([imagery]), plain
-        self._lane = Lane(self, stale_too=True)
+        self._lane, self._image_lane = Lane(self, stale_too=True), Lane(self)
         self._waiting: list[FinishedBlock] = []
         self._canvas: _Canvas | None = None  # only the lane's thread touches it
+        self._asked: View | None = None
         self._cells: Cells | None = None
 
     def add(self, block: FinishedBlock) -> None:
         self._waiting.append(block)
+        self._draw()
+
+    def on_mount(self) -> None:
+        def open_files() -> Message:
+            self._backdrop.outlines(WGS84)
+            return self.Read()
+
+        self._lane.run(open_files)
+
+    def on_first_look_read(self) -> None:
         self._draw()
 
     def on_resize(self) -> None:
@@ -67,10 +83,15 @@ class FirstLook(Guarded, Widget):
         assert self._canvas is not None
         camera = Camera(self._canvas.view.crs).resized(columns, rows).fitted(self._canvas.bounds)
         view, backdrop = camera.view(1), self._backdrop
-        if backdrop.latest is None or not backdrop.latest.serves(view):
-            backdrop.keep(backdrop.read(view))
+        if view != self._asked:  # the roads do not wait for it
+            self._asked = view
+            self._image_lane.run(lambda: self._read(view))
         done, roads = self._canvas.on(camera, 1, _DONE), self._canvas.on(camera, 2, _ROAD)
         return compose_first_look(backdrop.at_hand(view), done, roads, palette, plain=self._plain)
+
+    def _read(self, view: View) -> Message:
+        self._backdrop.keep(self._backdrop.read(view, margin=0))
+        return self.Read()
 
 
 class _Canvas:

@@ -5,6 +5,7 @@ the cursor and the signs that must not be missed stay text on top.
 """
 
 import re
+import sys
 import zlib
 from base64 import b64encode
 from collections.abc import Sequence
@@ -113,6 +114,8 @@ def _go(column: int) -> str:
 
 def ask_terminal() -> Graphics | None:
     """Call this before the app starts, or Textual would take the terminal's answers for keys."""
+    if not sys.stdin.isatty():
+        return None
     from textual_image import renderable  # asks as it is imported
 
     if renderable.Image not in (renderable.SixelImage, renderable.TGPImage):

@@ -147,7 +147,7 @@ class MapScreen(Guarded, Screen[None]):
         self._wanted = wanted = object()
         listing = await self.work_out(doing, make)
         if self._wanted is wanted:
-            self.enter(listing)
+            self.enter(listing.shortened())
         elif self._wanted is None:
             self.start(listing.again)
 
@@ -157,7 +157,7 @@ class MapScreen(Guarded, Screen[None]):
             self.mode = None
         if question.is_whole:  # an answer that comes at once is not held up by a frame before it
             self.trip = waiting = Trip(question)
-            self.set_timer(_PROMPT_S, lambda: self.trip is waiting and self.show(waiting))
+            self.set_timer(_PROMPT_S, lambda: self.show(waiting) if self.trip is waiting else None)
         else:
             self.show(Trip(question))
         road_map, router = self.road_map, self.router()
@@ -208,7 +208,7 @@ class MapScreen(Guarded, Screen[None]):
     def follow_list(self, cell_m: float | None = CLOSE_UP_CELL_M) -> None:
         at, listing = self.panel.entries.highlighted, self.mode
         if isinstance(listing, Listing) and at is not None and (to := listing.entries[at].place):
-            self.view.look_at(to, None if listing.bands else cell_m)
+            self.view.look_at(to, None if listing.bands else cell_m, exactly=True)
 
     def show(self, trip: Trip) -> None:
         self.trip, self.tour, mode = trip, None, self.mode

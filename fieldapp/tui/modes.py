@@ -1,7 +1,7 @@
 """What keys do: everywhere on the map, or only while a list is open or a shape is being drawn."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rich.text import Text
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 # A coroutine function may wait for dialogs and background work while keys keep working.
 Flow = Callable[["MapScreen"], Any]
 
+_MOST_ENTRIES = 150
 _SHOWN_AS = {
     "plus": "+", "minus": "-", "question_mark": "?", "escape": "esc", "delete": "del",
     "pagedown": "pgdn", "pageup": "pgup", "up": "↑", "down": "↓", "backspace": "bksp",
@@ -53,6 +54,14 @@ class Listing:
     of_route: bool = False  # then the route's verdict stays above it
     bands: tuple[Lines, ...] = ()
     pins: tuple[tuple[str, Point], ...] = ()
+
+    def shortened(self) -> "Listing":
+        """Thousands of entries would take seconds to lay out. The last ones lead to the rest."""
+        left_out = len(self.entries) - _MOST_ENTRIES
+        if left_out <= 1:
+            return self
+        gap = Entry(Text(f"{left_out} more are left out here."))
+        return replace(self, entries=[*self.entries[: _MOST_ENTRIES - 2], gap, *self.entries[-2:]])
 
 
 @dataclass(frozen=True)

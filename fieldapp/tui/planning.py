@@ -147,7 +147,7 @@ async def visit_blockage(screen: "MapScreen", step: int) -> None:
         places, at = trip.obstacles or await screen.work_out("Looking", find), min(step, 0)
     if places:
         screen.tour = (places, at % len(places))
-        view.look_at(places[at % len(places)], CLOSE_UP_CELL_M)
+        view.look_at(places[at % len(places)], CLOSE_UP_CELL_M, exactly=True)
     else:
         screen.say("No road on this map is marked as blocked.")
 

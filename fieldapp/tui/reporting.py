@@ -13,6 +13,7 @@ from fieldapp.reports.log import Details, Report
 from fieldapp.reports.wording import conflict_lines, report_line, saved_lines
 from fieldapp.routing.results import Stretch
 from fieldapp.tui.bars import printable, road_text, status_sign, stretch_text
+from fieldapp.tui.camera import CLOSE_UP_CELL_M, Point
 from fieldapp.tui.dialogs import Field, Form, Menu, Notes, Option
 from fieldapp.tui.modes import Entry, Flow, Listing, Sketch
 from fieldapp.tui.palette import palette_for
@@ -25,41 +26,35 @@ SEEN = {
     SUSPECT: ("d", "Doubtful: check first"),
     OPEN: ("o", "Open: someone got through"),
 }
-_COARSEST_CELL_M = 25.0  # in larger cells, the cursor cannot tell one street from the next
+_COARSEST_CELL_M = 25.0  # in larger cells, the cursor cannot say where along a road
+_ON_ROAD_M = 2.0
 
 
 async def report(screen: "MapScreen") -> None:
-    view = screen.view
-    row = view.chart.road_in(view.camera.cell_box(view.cursor))
-    about = Text("There is no road under the cursor.")
     options: list[Option[Flow]] = [
         Option("Close an area", partial(draw, is_area=True), "a"),
         Option("Draw a road that the map lacks", partial(draw, is_area=False), "n"),
         Option("List the reports so far", list_reports, "l"),
     ]
-    if row is not None:
-        about = road_text(view.chart.road_map, row, palette_for(screen.app))
     options[:0] = (
         Option(words, partial(report_here, status=status), key)
         for status, (key, words) in SEEN.items()
     )
-    if flow := await screen.choose(Menu("What was seen here?", options, intro=about)):
+    if flow := await screen.choose(Menu("What was seen here?", options, intro=_pointed(screen)[1])):
         screen.start(flow)
 
 
 async def report_here(screen: "MapScreen", status: str) -> None:
-    view, desk = screen.view, screen.opened.desk
-    place, about = view.cursor, Text("The road nearest to the cursor.")
-    if view.camera.cell_m > _COARSEST_CELL_M and not view.is_exact:
-        view.look_at(place, cell_m=_COARSEST_CELL_M / 2)
+    view, (place, about) = screen.view, _pointed(screen)
+    cell_m, box = view.camera.cell_m, view.camera.cell_box(view.cursor)
+    is_vague = cell_m > _COARSEST_CELL_M or (
+        cell_m > CLOSE_UP_CELL_M and view.chart.has_several_roads(box)
+    )
+    if is_vague and not view.is_exact:
+        view.look_at(place, CLOSE_UP_CELL_M)
         screen.say("Nothing saved yet: zoomed in. Put the cursor on the road, and press r again.")
         return
-    # A typed position is exact. Otherwise the road meant is the one that the cursor's cell shows.
-    row = view.chart.road_in(view.camera.cell_box(place))
-    if row is not None and not view.is_exact:
-        place = view.chart.on_road(row, place)
-        about = road_text(view.chart.road_map, row, palette_for(screen.app))
-    save = partial(desk.report_at, place, status)
+    save = partial(screen.opened.desk.report_at, place, status)
     await _take(screen, SEEN[status][1], about, save, got_through=status == OPEN)
 
 
@@ -105,6 +100,17 @@ async def list_reports(screen: "MapScreen") -> None:
         return Listing("Reports", entries, list_reports, "Undo", [Text(intro or "None yet.")])
 
     await screen.list_out("Reading the reports", listing)
+
+
+def _pointed(screen: "MapScreen") -> tuple[Point, Text]:
+    """A position that was given is exact. Otherwise it is on the road that its cell shows."""
+    view = screen.view
+    around = shapely.Point(view.cursor).buffer(_ON_ROAD_M)
+    row = view.chart.road_in(around if view.is_exact else view.camera.cell_box(view.cursor))
+    if row is None:
+        return view.cursor, Text("No road is right under the cursor. The nearest will be taken.")
+    place = view.cursor if view.is_exact else view.chart.on_road(row, view.cursor)
+    return place, road_text(view.chart.road_map, row, palette_for(screen.app))
 
 
 async def _save_sketch(screen: "MapScreen") -> None:

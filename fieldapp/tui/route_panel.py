@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rich.table import Table
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical, VerticalScroll
@@ -67,7 +66,7 @@ class RoutePanel(Guarded, Vertical):
         if listing is not self._listed:
             self._listed = listing
             self.entries.set_options(
-                _row(entry.text) for entry in (listing.entries if listing else ())
+                Text.assemble("- ", entry.text) for entry in (listing.entries if listing else ())
             )
             self.set_class(bool(listing and listing.entries), "listing")
         heading = self.query_one("#verdict", Static)
@@ -148,15 +147,6 @@ class RoutePanel(Guarded, Vertical):
             lines.append(key_hint("w", "via the cursor"))
             lines.append(Text.assemble(key_hint("s", "swap "), key_hint("del", "clear")))
         return lines
-
-
-def _row(text: Text) -> Table:
-    """A bullet, so that entries of several lines can be told apart."""
-    row = Table.grid(padding=(0, 1))
-    row.add_column(width=1)
-    row.add_column(overflow="fold")
-    row.add_row("-", text)
-    return row
 
 
 def _steps(trip: Trip) -> list[Text]:

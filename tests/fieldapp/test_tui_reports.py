@@ -1,6 +1,7 @@
 import shutil
 
 import shapely
+from routing_maps import at, made_map, road
 from tui_maps import (
     EAST,
     IN_FLOOD,
@@ -145,3 +146,16 @@ def test_a_report_is_not_taken_from_too_far_out_to_tell_roads_apart(tmp_path):
 
     drive(scenario, path)
     assert Desk(path).in_force() == []
+
+
+def test_a_report_is_not_taken_where_the_cursor_covers_two_roads(tmp_path):
+    roads = [road((0, 0), (800, 0), status="blocked"), road((0, 2), (800, 2))]
+
+    async def scenario(pilot):
+        view = (await on_map(pilot)).view
+        assert view.camera.cell_m < 25
+        view.look_at(at(400, 1))
+        await step(pilot, "r", "What was seen", "b", "Nothing saved yet")
+        assert view.camera.cell_m == 4
+
+    drive(scenario, saved(tmp_path, made_map(*roads)))
