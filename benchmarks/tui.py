@@ -82,7 +82,7 @@ def _write_image(path: Path, road_map: RoadMap, bounds: Any, rng: np.random.Gene
     with rasterio.open(
         path, "w", "GTiff", IMAGE_PX, IMAGE_PX, 3, road_map.crs, transform, "uint8", tiled=True
     ) as image:
-        image.write(np.moveaxis(pixels, 2, 0))
+        image.write(np.transpose(pixels, (2, 0, 1)))
         image.build_overviews([2, 4, 8, 16])
     return path
 

@@ -15,8 +15,9 @@ from textual.widgets import Input, Label, OptionList, Static
 
 from fieldapp.errors import InputError
 from fieldapp.tui.background import explain, in_background
-from fieldapp.tui.bars import key_hint, printable
+from fieldapp.tui.bars import printable
 from fieldapp.tui.guard import Guarded
+from fieldapp.tui.palette import BLACK, KEY, style
 
 Value = TypeVar("Value")
 
@@ -66,7 +67,9 @@ class Option(Generic[Value]):
 
     def prompt(self, key_width: int) -> Text:
         text = printable(self.text) if isinstance(self.text, str) else self.text
-        return key_hint(self.key.rjust(key_width), text) if key_width else Text.assemble(" ", text)
+        # On black, or a highlight without colour would hide it.
+        key = (f" {self.key:>{key_width}} " if key_width else "", style(KEY, BLACK, True))
+        return Text.assemble(key, " ", text)
 
 
 class _Options(Dialog[Value]):
