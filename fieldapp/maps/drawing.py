@@ -1,4 +1,4 @@
-"""Roads and hazards as small rasters of class numbers, quick enough to redraw on every key."""
+"""Roads as small rasters of class numbers, quick enough to redraw on every key."""
 
 import cv2
 import numpy as np
@@ -13,7 +13,6 @@ from fieldapp.maps.table import Table
 # Where two roads share a pixel the higher class wins, so the worse status is the one that shows.
 # Classes 1 to 4 are open roads, from slow to fast.
 FASTEST_CLASS, UNSEEN_CLASS, SUSPECT_CLASS, BLOCKED_CLASS = 4, 5, 6, 7
-HAZARD_KINDS = ("cloud", "water", "debris")  # classes 1 to 3
 
 
 def road_classes(roads: Table) -> np.ndarray:
@@ -44,15 +43,6 @@ class Drawing:
         raster = np.zeros((view.height, view.width), np.uint8)
         for number, lines in self._lines.items():
             lines.draw(raster, view, number)
-        return raster
-
-    def hazards(self, view: View) -> np.ndarray:
-        """Each pixel's hazard class, or 0."""
-        raster = np.zeros((view.height, view.width), np.uint8)
-        hazards = self.road_map.hazards
-        rows = self._hazards.query(view.box)
-        for number, kind in enumerate(HAZARD_KINDS, 1):
-            _fill(raster, view, hazards.geometry[rows[hazards["kind"][rows] == kind]], number)
         return raster
 
     def road_in(self, box: shapely.Polygon) -> int | None:
@@ -105,22 +95,6 @@ class Lines:
         long = (np.abs(x1 - x0) > 1) | (np.abs(y1 - y0) > 1)
         if long.any():
             cv2.polylines(raster, pixels[long].reshape(-1, 2, 2), False, value)
-
-
-def _fill(raster: np.ndarray, view: View, polygons: np.ndarray, value: int) -> None:
-    corners = shapely.bounds(polygons)
-    small = (corners[:, 2:] - corners[:, :2]).max(axis=1) < 1.5 * view.resolution_m
-    middles = (corners[small, :2] + corners[small, 2:]) / 2
-    x, y = np.floor(view.to_pixels(middles)).astype(int).T
-    inside = (x >= 0) & (x < view.width) & (y >= 0) & (y < view.height)
-    raster[y[inside], x[inside]] = value
-    # One call each: in a single call, overlapping polygons would cancel out.
-    for polygon in shapely.get_parts(polygons[~small]):
-        rings = [
-            np.floor(view.to_pixels(shapely.get_coordinates(ring))).astype(np.int32)
-            for ring in shapely.get_rings(polygon)
-        ]
-        cv2.fillPoly(raster, rings, value)
 
 
 def _bounds(shapes: np.ndarray) -> tuple[float, float, float, float]:
