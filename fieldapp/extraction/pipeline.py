@@ -89,6 +89,8 @@ def extract(
     save_map(outcome.road_map, job.output)
     shutil.rmtree(work, ignore_errors=True)
     notes = [*model.notes, *(note for scene in scenes for note in scene.notes), *outcome.notes]
+    if not surveys[0].dated and not outcome.notes:
+        notes.append("The imagery does not say when it was taken. Give its date with --date.")
     for name in sorted(name for survey in surveys for name in survey.unreadable):
         notes.append(f"Part of {name} cannot be read and is left unseen. Copy the file again.")
     return replace(outcome, notes=tuple(notes))

@@ -87,8 +87,6 @@ def open_scene(
             f"The imagery is of several dates. The newest, {days[-1]}, is on top; "
             "roads that only other images show are unseen."
         )
-    if not days:
-        notes.append("The imagery does not say when it was taken. Give its date with --date.")
     if guessed := [raster for raster in rasters if raster.bands_guessed]:
         order = ",".join(map(str, guessed[0].bands))
         notes.append(
