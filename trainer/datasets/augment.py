@@ -89,7 +89,11 @@ def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
     field = noise(size, rng.uniform(40, 160), rng, octaves=4)
     winding = rng.random() < 0.4
     shape = np.abs(field) < rng.uniform(0.15, 0.5) if winding else field > rng.normal(0, 0.4)
-    covered = shape & (donor.planes[kind] == 1) & donor.valid
+    available = (donor.planes[kind] == 1) & donor.valid
+    manner = rng.random()
+    if kind != "cloud" and manner > (0.78 if kind == "water" else 0.4):
+        shape = _spots_on_roads(crop, available, (8, 26), rng)
+    covered = shape & available
     if not covered.any():
         return
     over, opacity = donor.pixels, 1.0
@@ -99,20 +103,32 @@ def paste_hazard(crop: Crop, donor: Crop, kind: str, rng: Rng) -> None:
             over = np.clip(
                 over + (colour + rng.normal(0, 4, 3) - over[covered].mean(axis=0)), 0, 255
             )
-        manner = rng.random()
         if manner < 0.25:
             deck = (crop.planes["road"] == 1) | (crop.planes["surface"] == 1)
             deck = cv2.dilate(deck.view(np.uint8), np.ones((rng.integers(1, 5),) * 2, np.uint8))
-            fallen = noise(size, 25, rng, octaves=1) > (1 if rng.random() < 0.5 else np.inf)
+            fallen = _spots_on_roads(crop, covered, (6, 14), rng) & (rng.random() < 0.55)
             covered &= (deck == 0) | fallen
-        elif manner < 0.65:
+        elif manner < 0.58:
             covered &= _low_ground(crop, rng)
-        if manner >= 0.25 and rng.random() < 0.25:
+        if 0.25 <= manner <= 0.78 and rng.random() < 0.25:
             opacity = rng.uniform(0.75, 0.95)
     softness = rng.uniform(2, 6) if kind == "cloud" else rng.uniform(0.5, 2)
     alpha = cv2.GaussianBlur(covered.astype(np.float32), (0, 0), softness)
     _blend(crop, over, alpha * opacity)
     _cover(crop, alpha > 0.5, kind)
+
+
+def _spots_on_roads(
+    crop: Crop, within: np.ndarray, radius_px: tuple[float, float], rng: Rng
+) -> np.ndarray:
+    """A few small blobs across roads. Without them the network guesses a road straight through."""
+    on_road = np.argwhere((crop.planes["skeleton"] == 1) & within)
+    rows, columns = np.ogrid[: len(within), : len(within)]
+    ragged = 1 + 0.2 * noise(len(within), 14, rng, octaves=2)
+    spots = np.zeros_like(within)
+    for row, column in rng.choice(on_road, rng.integers(1, 4)) if len(on_road) else ():
+        spots |= np.hypot(rows - row, columns - column) < rng.uniform(*radius_px) * ragged
+    return spots
 
 
 def _low_ground(crop: Crop, rng: Rng) -> np.ndarray:
@@ -127,13 +143,14 @@ def _low_ground(crop: Crop, rng: Rng) -> np.ndarray:
 
 
 def paste_rubble(crop: Crop, donor: Crop, rng: Rng) -> None:
-    """Heap copies of the destroyed building in the middle of a donor across a road."""
+    """Heap copies of the destroyed building in the middle of a donor across roads."""
     on_road = np.argwhere(crop.planes["road"] == 1)
-    if len(on_road):
-        place = rng.choice(on_road) - len(crop.pixels) // 2
-        for _ in range(rng.integers(1, 5)):
-            shift = place + rng.integers(-8, 9, 2)
-            rubble = np.roll(donor.planes["destroyed"] == 1, shift, (0, 1))
+    middle = np.zeros_like(crop.valid)
+    middle[(slice(len(middle) // 2 - 16, len(middle) // 2 + 16),) * 2] = True
+    for place in rng.choice(on_road, rng.integers(1, 4)) if len(on_road) else ():
+        for _ in range(rng.integers(2, 5)):
+            shift = place - len(middle) // 2 + rng.integers(-7, 8, 2)
+            rubble = np.roll((donor.planes["destroyed"] == 1) & middle, shift, (0, 1))
             alpha = cv2.GaussianBlur(rubble.astype(np.float32), (0, 0), 0.8)
             _blend(crop, np.roll(donor.pixels, shift, (0, 1)), alpha)
             _cover(crop, alpha > 0.5, "debris")

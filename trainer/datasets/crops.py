@@ -76,7 +76,7 @@ class Crops(Dataset[dict[str, np.ndarray]]):
         return self._recipe.loss.centre_line_m / self._recipe.network.resolution_m
 
     def _add_hazard(self, crop: Crop, rng: np.random.Generator) -> None:
-        kind = str(rng.choice(list(self._donors), p=[0.55, 0.15, 0.15, 0.15]))
+        kind = str(rng.choice(list(self._donors), p=[0.54, 0.17, 0.1, 0.19]))
         donors = self._donors[kind]
         if kind == "cloud" and (not donors or rng.random() < 0.7):
             augment.add_cloud(crop, rng)
