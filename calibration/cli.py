@@ -85,15 +85,21 @@ def _thresholds(args: argparse.Namespace) -> None:
     limits = model.manifest.thresholds
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
+        sources = survey_roads(model, recipe, args.data, "validation", work)
         if args.only != "hazards":
-            sources = survey_roads(model, recipe, args.data, "validation", work)
             if not sources:
                 raise InputError(
                     f"{args.recipe} keeps no road labels for validation. Set validate_every."
                 )
             limits = fit_roads(limits, sources)
         if args.only != "roads" and (scenes := survey_stretches(model, recipe, args.data, work)):
-            limits = fit_hazards(limits, scenes)
+            undamaged = [
+                one.survey
+                for chips in sources
+                for one in chips
+                if {"debris", "cloud"} <= set(one.chip.absent)
+            ]
+            limits = fit_hazards(limits, scenes, undamaged)
             for label, with_before in (("with --before", True), ("one image", False)):
                 for (blocked, cause), c in sorted(
                     count(limits, scenes, with_before=with_before).items()

@@ -11,21 +11,24 @@ from calibration.search import search
 from fieldapp.extraction.observing import Surveys, judged_roads
 from fieldapp.inference.pack import Thresholds
 from fieldapp.inference.runtimes import Model
+from fieldapp.inference.survey import Survey
+from fieldapp.maps.roadmap import OPEN
 from trainer.datasets.stretches import Stretch, labelled_scenes, staged_scenes
-from trainer.metrics.stretches import StretchCounts
+from trainer.metrics.stretches import StretchCounts, count_blockages
 from trainer.prediction import survey_pixels
 from trainer.recipe import Recipe
 
 # No option lets a road stay unblocked where water or debris is more likely than not.
 _OPTIONS = {
-    "sign": (0.1, 0.2, 0.3),
+    "sign": (0.05, 0.1, 0.2, 0.3),
     "visible": (0.15, 0.25, 0.4),
     "missing": (0.02, 0.05, 0.12),
     "missing_m": (10.0, 20.0, 30.0),
-    "water": (0.35, 0.5),
-    "debris": (0.35, 0.5),
+    "water": (0.25, 0.35, 0.5),
+    "debris": (0.25, 0.35, 0.5),
 }
 _FALSE_OPEN_COST = 5  # against 1 for an open road shown closed, or a blockage left unmarked
+_DOUBT_M = 200.0  # needless doubt over this much undamaged road costs 1 too
 
 Counts = dict[tuple[bool, str], StretchCounts]  # by whether blocked, and cause
 
@@ -58,13 +61,21 @@ def count(limits: Thresholds, scenes: list[SurveyedScene], *, with_before: bool)
     return counts
 
 
-def fit_hazards(start: Thresholds, scenes: list[SurveyedScene]) -> Thresholds:
+def fit_hazards(
+    start: Thresholds, scenes: list[SurveyedScene], undamaged: list[Survey]
+) -> Thresholds:
     def score(limits: Thresholds) -> float:
         counts = count(limits, scenes, with_before=True)
-        cost = sum(
+        cost: float = sum(
             _FALSE_OPEN_COST * c.drivable + c.total - c.marked if blocked else c.total - c.drivable
             for (blocked, _), c in counts.items()
         )
+        for survey in undamaged:
+            roads = judged_roads(Surveys(survey), limits)
+            doubted = (roads["status"] != OPEN) & (roads["source"] != "inferred")
+            cost += (
+                count_blockages(roads) + shapely.length(roads.geometry[doubted]).sum() / _DOUBT_M
+            )
         return -cost / sum(c.total for c in counts.values())
 
     return search(start, _OPTIONS, score)
