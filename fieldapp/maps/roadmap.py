@@ -67,6 +67,9 @@ REPORTS: Schema = {
     "imagery_at": "",  # the newest imagery that the author of an `open` report had
     "batch": "",  # an import's rows in `imports` and `places`
     "undoes": "",  # the id of another entry
+    "pointed_lat": nan,  # where on its stretch an `open` report was made; not set for all of it
+    "pointed_lon": nan,
+    "over_blockage": False,  # the imagery that its author had showed a blockage there
 }
 IMPORTS: Schema = {"id": "", "batch": "", "kind": "water"}
 PLACES: Schema = {"id": "", "name": "", "kind": "", "batch": ""}

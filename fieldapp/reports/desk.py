@@ -17,6 +17,7 @@ from fieldapp.maps.storage import MapFile
 from fieldapp.maps.table import Table
 from fieldapp.projection import reproject
 from fieldapp.reports import log, pointing
+from fieldapp.reports.ground import SAME_BLOCKAGE_M
 from fieldapp.reports.log import Details, Report
 from fieldapp.reports.overlay import Overlayer
 from fieldapp.routing.vehicles import find_vehicle, vehicles_file
@@ -80,8 +81,9 @@ class Desk:
             if status == OPEN:
                 roads = self._overlayer.near(point, within_m + pointing.LONGEST_REOPENED_M)
                 shape = pointing.stretch_to_open(roads, point)
-            else:
-                shape = pointing.stretch_to_close(self._overlayer.near(point, within_m + 50), point)
+                spot = shapely.shortest_line(shape, point).coords[0]
+                return self._save(log.STRETCH, status, shape, details, spot)
+            shape = pointing.stretch_to_close(self._overlayer.near(point, within_m + 50), point)
             return self._save(log.STRETCH, status, shape, details)
 
     def report_along(
@@ -187,7 +189,14 @@ class Desk:
         with self.writing() as stored:
             yield lambda shape: reproject(shape, crs, stored.crs)
 
-    def _save(self, kind: str, status: str, shape: shapely.Geometry, details: Details) -> Saved:
+    def _save(
+        self,
+        kind: str,
+        status: str,
+        shape: shapely.Geometry,
+        details: Details,
+        pointed: XY | None = None,
+    ) -> Saved:
         if status not in REPORTABLE:
             raise InputError(f"A report's status is {', '.join(REPORTABLE)}; not {status!r}.")
         report = log.new_report(kind, status, shape, details)
@@ -196,6 +205,11 @@ class Desk:
             imagery_at = max(beneath["observed_at"][beneath["report"] == ""], default="")
             seen_at = max(self._file.stored.coverage["observed_at"], default="")
             report = replace(report, imagery_at=max(imagery_at, seen_at))
+            meant = shape & shapely.Point(pointed).buffer(SAME_BLOCKAGE_M) if pointed else shape
+            report = replace(report, over_blockage=self._overlayer.imagery_blocks(meant))
+        if pointed:
+            lat, lon = self.road_map.lat_lon(*pointed)
+            report = replace(report, pointed_lat=lat, pointed_lon=lon)
         if details.vehicle.strip():
             vehicle, weight_t = self._passed(details.vehicle.strip())
             report = replace(report, vehicle=vehicle, weight_t=weight_t)

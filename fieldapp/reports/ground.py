@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from fieldapp.geometry import Ruler, line_segments
 
 SHIFT_M = 12.0  # a new extraction may move a road by 10 m, and wobble besides
+SAME_BLOCKAGE_M = 15.0  # a point this near to a blockage points at it
 PARALLEL = 0.7  # the cosine of about 45 degrees
 _STEP_M = 1.0
 _SAME_LINE_M = 0.1

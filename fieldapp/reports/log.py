@@ -7,13 +7,13 @@ import re
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta
-from math import nan
+from math import isnan, nan
 
 import numpy as np
 import shapely
 
 from fieldapp.errors import InputError
-from fieldapp.maps.roadmap import REPORTS
+from fieldapp.maps.roadmap import REPORTS, RoadMap
 from fieldapp.maps.table import Table
 
 STRETCH, AREA, ROAD, IMPORT, UNDO = "stretch", "area", "road", "import", "undo"
@@ -48,6 +48,14 @@ class Report:
     imagery_at: str = ""
     batch: str = ""
     undoes: str = ""
+    pointed_lat: float = nan
+    pointed_lon: float = nan
+    over_blockage: bool = False
+
+    def pointed(self, road_map: RoadMap) -> shapely.Point | None:
+        if isnan(self.pointed_lat + self.pointed_lon):
+            return None
+        return shapely.Point(road_map.xy(self.pointed_lat, self.pointed_lon))
 
     def row(self) -> Table:
         return Table.of(REPORTS, [self.geometry], **{name: getattr(self, name) for name in REPORTS})

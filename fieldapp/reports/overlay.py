@@ -19,7 +19,7 @@ from fieldapp.maps.table import Table
 from fieldapp.reports.drawn import add_drawn
 from fieldapp.reports.ground import SHIFT_M, Ground, Span, mended
 from fieldapp.reports.log import IMPORT, ROAD, Report, in_force
-from fieldapp.reports.verdicts import Claim, Dispute, Verdict, settle
+from fieldapp.reports.verdicts import Claim, Dispute, Verdict, heeded, settle
 
 _IMPORTED = {"water": "flood", "debris": "debris", "closure": "closure"}
 _SLIVER_M = 0.001
@@ -96,6 +96,10 @@ class Overlayer:
         spans = sorted(mark.span for mark in self._marks.get(report_id, ()))
         return self._cut([(span.row, span.start_m, span.end_m) for span in spans])[0]
 
+    def imagery_blocks(self, line: shapely.Geometry) -> bool:
+        """Whether the model has a blockage on this stretch, whatever reports say."""
+        return any(self._roads["status"][s.row] == BLOCKED for s in self._ground.same_road(line))
+
     def is_placed(self, report_id: str) -> bool:
         return bool(self._marks.get(report_id))
 
@@ -122,7 +126,7 @@ class Overlayer:
             assert hazards is not None
             yield from self._mark_import(report, hazards)
             return
-        claim, shape = _claim(report), report.geometry
+        claim, shape = _claim(report, self.base), report.geometry
         if report.kind == ROAD:
             yield from self._mark_drawn(report, claim)
         elif shapely.get_dimensions(shape) == 2:
@@ -144,11 +148,14 @@ class Overlayer:
     def _mark_import(self, report: Report, hazards: Table) -> Iterator[_Mark]:
         for kind in sorted(set(hazards["kind"])):
             reason = f"imported {_IMPORTED.get(kind, kind)}: {_short(report.note)}"
-            claim = Claim(report.id, BLOCKED, reason, report.time, report.entered_at)
+            polygons = hazards.geometry[hazards["kind"] == kind]
+            claim = Claim(
+                report.id, BLOCKED, reason, report.time, report.entered_at, where=polygons
+            )
             on_bridge = claim
             if kind == "water":
                 on_bridge = replace(claim, status=SUSPECT, reason=f"bridge in {reason}")
-            for span in self._ground.inside(hazards.geometry[hazards["kind"] == kind]):
+            for span in self._ground.inside(polygons):
                 yield _Mark(span, on_bridge if self._roads["bridge"][span.row] else claim)
 
     def _mark_drawn(self, report: Report, claim: Claim) -> Iterator[_Mark]:
@@ -223,7 +230,7 @@ class Overlayer:
             middle_m = (start_m + min(end_m, length_m)) / 2
             here = [mark for mark in marks if mark.span.start_m <= middle_m <= mark.span.end_m]
             claims = [m.claim for m in here if not m.weak] or [m.claim for m in here]
-            verdict, disputed = settle(model, claims)
+            verdict, disputed = settle(model, heeded(model, self._roads.geometry[row], claims))
             disputes += disputed
             if runs and runs[-1][2] == verdict:
                 start_m = runs.pop()[0]
@@ -245,7 +252,7 @@ class Overlayer:
         return self._places[2]
 
 
-def _claim(report: Report) -> Claim:
+def _claim(report: Report, road_map: RoadMap) -> Claim:
     # Whatever else a log edited by hand may say, it is not taken for a way through.
     status = report.status if report.status in (OPEN, SUSPECT) else BLOCKED
     reason = "road drawn" if report.kind == ROAD else f"reported {status}"
@@ -254,9 +261,10 @@ def _claim(report: Report) -> Claim:
         f", passed by {_short(report.vehicle)}" if report.vehicle and status != BLOCKED else ""
     )
     reason += f": {_short(report.note)}" if report.note else ""
+    where = report.geometry if status != OPEN else report.pointed(road_map)
     return Claim(
         report.id, status, reason, report.time, report.entered_at, report.author, report.weight_t,
-        report.imagery_at,
+        report.imagery_at, report.over_blockage, where,
     )  # fmt: skip
 
 

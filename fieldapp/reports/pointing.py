@@ -9,14 +9,13 @@ from fieldapp.errors import InputError
 from fieldapp.geometry import Ruler, end_nodes
 from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT
 from fieldapp.maps.table import Table
-from fieldapp.reports.ground import PARALLEL
+from fieldapp.reports.ground import PARALLEL, SAME_BLOCKAGE_M
 
 REACH_M = 30.0  # how far from a road a point may be
 HALF_STRETCH_M = 10.0
 LONGEST_REOPENED_M = 500.0  # to either side of the point
 _AS_NEAR_M = 5.0  # a road this little further than the nearest may be the one that was meant
 _CARRIAGEWAYS_M = 30.0
-_SAME_BLOCKAGE_M = 15.0
 _FRINGE_M = 30.0  # a shorter doubtful piece at the end of a blockage is its edge
 _AT_JUNCTION_M = 2.0
 
@@ -52,7 +51,7 @@ def stretch_to_open(roads: Table, point: shapely.Point) -> shapely.Geometry:
         return _merged(roads.geometry[[first]] & spot.buffer(HALF_STRETCH_M))
 
     # A report further along the same flood is another blockage.
-    sources = set(roads["report"][shapely.dwithin(roads.geometry, spot, _SAME_BLOCKAGE_M)])
+    sources = set(roads["report"][shapely.dwithin(roads.geometry, spot, SAME_BLOCKAGE_M)])
     same = (status == status[first]) & np.array([source in sources for source in roads["report"]])
     fringe = (status == SUSPECT) & (roads["report"] == "") & (length_m <= _FRINGE_M)
     ends, places = end_nodes(roads.geometry)

@@ -8,7 +8,11 @@ from itertools import product
 from math import inf, isnan, nan
 from typing import NamedTuple
 
+import numpy as np
+import shapely
+
 from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN
+from fieldapp.reports.ground import SAME_BLOCKAGE_M
 
 DISPUTE_S = 6 * 3600
 
@@ -25,6 +29,14 @@ class Claim:
     author: str | None = None  # None where no person saw it
     weight_t: float = nan
     imagery_at: str = ""
+    over_blockage: bool = False
+    # All the ground that bad news covers, or the spot that an `open` report was made at.
+    where: shapely.Geometry | np.ndarray | None = None
+
+    def points_at(self, shapes: shapely.Geometry | np.ndarray | None) -> bool:
+        if self.where is None or shapes is None:
+            return True
+        return bool(np.any(shapely.dwithin(shapes, self.where, SAME_BLOCKAGE_M)))
 
     @cached_property
     def order(self) -> tuple[float, str, str]:
@@ -42,6 +54,30 @@ class Verdict(NamedTuple):
 
 
 Dispute = tuple[str, str]  # the ids of a blocked report, and of an open one
+
+_CLEAR = Verdict(OPEN, "", "", inf, "")
+
+
+def heeded(model: Verdict, line: shapely.LineString, claims: Sequence[Claim]) -> list[Claim]:
+    """The claims to settle, so that `open` lifts only what it points at.
+
+    Its stretch may hold a blockage that its author's map did not show: one beneath another, or
+    one that came later by a merge, over the radio, or from a new extraction.
+    """
+    bad = [claim for claim in claims if claim.status != OPEN]
+    good = [claim for claim in claims if claim.status == OPEN]
+    if model.status == BLOCKED:
+        good = [c for c in good if c.over_blockage or (model.observed_at and c.points_at(line))]
+    if all(opened.points_at(claim.where) for opened, claim in product(good, bad)):
+        return [*bad, *good]
+
+    def stands(claim: Claim) -> bool:
+        verdict, _ = settle(_CLEAR, [claim, *(c for c in good if c.points_at(claim.where))])
+        return verdict.status != OPEN or verdict.max_weight_t < inf
+
+    standing = list(filter(stands, bad))
+    kept = [c for c in good if all(c.points_at(claim.where) for claim in standing)]
+    return [*(bad if len(kept) == len(good) else standing), *kept]
 
 
 def settle(model: Verdict, claims: Sequence[Claim]) -> tuple[Verdict, list[Dispute]]:

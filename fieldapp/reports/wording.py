@@ -27,7 +27,7 @@ def report_line(report: Report, road_map: RoadMap) -> str:
     what = {ROAD: f"drawn road, {report.status}", AREA: f"{report.status} area", IMPORT: "import"}
     line = f"{report.id[:8]} {what.get(report.kind, report.status or report.kind)}"
     if report.kind not in (IMPORT, UNDO):
-        line += f" at {_where(report.geometry, road_map)}"
+        line += f" at {_where(report.pointed(road_map) or report.geometry, road_map)}"
     line += f", seen {report.time[:16].replace('T', ' ')} UTC" if report.time else ""
     line += f", by {report.author}" if report.author else ""
     line += f", passed by {report.vehicle}" if report.vehicle else ""
@@ -57,7 +57,14 @@ def saved_lines(saved: Saved) -> list[str]:
     if report.status == SUSPECT and BLOCKED in stays:
         lines.append("A doubt never lifts a blockage.")
     elif stays and not saved.conflicts:
-        lines.append("That was seen later than this report.")
+        held_at = roads["observed_at"][roads["status"] != report.status]
+        # Imagery dated only by its day may be from any hour of it.
+        if report.pointed(road_map) and all(
+            time.replace("T00:00:00Z", "T24") <= report.time for time in held_at
+        ):
+            lines.append("That is another blockage. If it is open too, report that there.")
+        else:
+            lines.append("That was seen later than this report.")
     if report.status == OPEN and is_done:
         if (roads["max_weight_t"] == report.weight_t).any():
             lines.append(f"It is open to vehicles of up to {report.weight_t:g} t.")
@@ -120,8 +127,9 @@ def merged_lines(merged: "Merged") -> list[str]:
 
 
 def report_json(report: Report, road_map: RoadMap) -> Json:
-    return {name: getattr(report, name) for name in REPORTS} | {
-        "weight_t": None if isnan(report.weight_t) else report.weight_t,
+    values = {name: getattr(report, name) for name in REPORTS}
+    return values | {
+        **{name: None for name, v in values.items() if isinstance(v, float) and isnan(v)},
         "geometry": in_degrees(road_map, report.geometry).__geo_interface__,
     }
 
