@@ -1,8 +1,9 @@
 """What every form of a hand-over says about a plan, gathered once."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import dist
 
 import numpy as np
 import shapely
@@ -14,6 +15,7 @@ from fieldapp.routing.wording import plain, position
 
 NEAR_M = 200.0  # a blockage this close to the way is one that a wrong turn would meet
 LANDMARK_M = 40.0
+ONE_SPOT_M = 30.0
 
 
 @dataclass(frozen=True)
@@ -68,12 +70,30 @@ class Briefing:
         return tuple(stretch for *_, stretch in sorted(found))
 
     @cached_property
+    def to_avoid(self) -> tuple[Stretch, ...]:
+        """`nearby` for reading: the arms of one blocked junction are one entry."""
+        found: list[Stretch] = []
+        for stretch in self.nearby:
+            for index, other in enumerate(found):
+                if (
+                    other.reason == stretch.reason
+                    and dist(other.place, stretch.place) <= ONE_SPOT_M
+                ):
+                    name = _distinct([*other.name.split("; "), *stretch.name.split("; ")])
+                    length_m = other.length_m + stretch.length_m
+                    found[index] = replace(other, name=name, length_m=length_m)
+                    break
+            else:
+                found.append(stretch)
+        return tuple(found)
+
+    @cached_property
     def signs(self) -> dict[Stretch, str]:
         """The label that ties a stretch on the map to its lines of text: ?1, G1, X1."""
         groups = {
             "?": self.way.doubtful if self.way else (),
             "G": self.way.gates if self.way else (),
-            "X": (*self.plan.blocked_by, *self.plan.limits, *self.nearby),
+            "X": (*self.plan.blocked_by, *self.plan.limits, *self.to_avoid),
         }
         return {
             stretch: f"{sign}{number}"

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from fieldapp.handover.briefing import Briefing, imagery_date
 from fieldapp.maps.roadmap import RoadMap
 from fieldapp.routing.results import XY, Plan, Route, Stretch
-from fieldapp.routing.wording import distance, headline, minutes, plain, point_name, travelling
+from fieldapp.routing.wording import (
+    distance,
+    headline,
+    minutes,
+    of_road,
+    plain,
+    point_name,
+    travelling,
+)
 
 MOST_READ = 3  # stretches in a list; any more are counted
 _UNITS = {"m": "metre", "km": "kilometre", "min": "minute", "h": "hour"}
@@ -50,7 +58,7 @@ def _lines(briefing: Briefing) -> Iterator[str]:
         other = briefing.all_open
         yield f"All-open alternative, {_trip(other)}." if other else "No all-open alternative."
     if plan.found:
-        yield from _listed(briefing, "Avoid, blocked", briefing.nearby, "blocked near the route")
+        yield from _listed(briefing, "Avoid, blocked", briefing.to_avoid, "blocked near the route")
     yield f"{imagery_date(road_map, way.geometry if way else road_map.area)}. Read back."
 
 
@@ -63,9 +71,8 @@ def _listed(
     briefing: Briefing, title: str, stretches: Sequence[Stretch], rest: str
 ) -> Iterator[str]:
     for stretch in stretches[:MOST_READ]:
-        road = f" of {stretch.name}" if stretch.name else ""
         length, why = _in_words(distance(stretch.length_m)), stretch.reason or stretch.status
-        yield f"{title}, {length}{road} at {_place(briefing, stretch.place)}: {why}."
+        yield f"{title}, {length}{of_road(stretch)} at {_place(briefing, stretch.place)}: {why}."
     if len(stretches) > MOST_READ:
         yield f"And {len(stretches) - MOST_READ} more {rest}."
 

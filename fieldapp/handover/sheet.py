@@ -24,7 +24,7 @@ def route_sheet(briefing: Briefing) -> bytes:
     with paper(headline(plan, briefing.road_map)) as page:
         _banner(page, briefing)
         _points(page, briefing)
-        nearby = briefing.nearby[:MOST_NEARBY]
+        nearby = briefing.to_avoid[:MOST_NEARBY]
         on_the_way = (*way.doubtful, *way.gates) if way else ()
         signed = (*plan.blocked_by, *plan.limits, *on_the_way, *nearby)
         draw_map(page, briefing, signed, turns)
@@ -43,7 +43,7 @@ def route_sheet(briefing: Briefing) -> bytes:
         _directions(page, briefing, title, steps)
         title = f"Do not use: blocked within {distance(NEAR_M)}"
         _stretches(page, briefing, title, nearby)
-        if more := len(briefing.nearby) - len(nearby):
+        if more := len(briefing.to_avoid) - len(nearby):
             _note(page, f"And {more} more. Blocked roads have crosses on the map.")
         if other:
             title = "Directions for the all-open alternative"

@@ -18,7 +18,7 @@ from fieldapp.questions.sites import Sites
 from fieldapp.questions.trees import Tree
 from fieldapp.routing.graph import whole_roads
 from fieldapp.routing.hops import STUB_M
-from fieldapp.routing.no_route import FACING_M, MOST_EXITS, obstructions, shortest_gap
+from fieldapp.routing.no_route import FACING_M, MOST_EXITS, above_ground, obstructions, shortest_gap
 from fieldapp.routing.results import Stretch
 from fieldapp.routing.router import Router
 
@@ -154,6 +154,7 @@ def _with_gaps(sites: Sites, pockets: list[Pocket], driven: np.ndarray) -> Itera
     network, road_map = sites.network, sites.router.road_map
     near_side = np.zeros(len(network.roads), bool)
     near_side[sites.parts.rows[driven]] = True
+    near_side = above_ground(network, near_side)
     edge = shapely.boundary(shapely.union_all(road_map.coverage.geometry))  # None with no imagery
     shapely.prepare(edge)
     searches = 0

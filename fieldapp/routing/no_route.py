@@ -100,6 +100,7 @@ def _across_gap(
     far_side = network.graph.reached(network.preferred[:, ::-1], ends[1])
     near_side = near_side.copy()
     near_side[ends[0].row] = far_side[ends[1].row] = True
+    near_side, far_side = (above_ground(network, side) for side in (near_side, far_side))
     lines = network.roads.geometry
     # Most gaps are short, and those lie around the smaller side, however large the other is.
     box = shapely.box(*shapely.total_bounds(lines[min(near_side, far_side, key=np.count_nonzero)]))
@@ -115,6 +116,12 @@ def _across_gap(
     )
     cause = Cause.GAP if gap is not None else Cause.BLOCKED if blockages else Cause.SEPARATED
     return replace(plan, cause=cause, gap=gap, blocked_by=tuple(blockages))
+
+
+def above_ground(network: Network, rows: np.ndarray) -> np.ndarray:
+    """A gap cannot end in a tunnel, however near that passes. Unless there is nothing else."""
+    surface = rows & ~network.roads["tunnel"]
+    return surface if surface.any() else rows
 
 
 def _blocked_exits(network: Network, start: Spot, goal: Spot) -> list[tuple[Spot, Spot]]:

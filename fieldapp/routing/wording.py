@@ -7,6 +7,7 @@ from fieldapp.maps.roadmap import RoadMap
 from fieldapp.routing.results import NO_ROUTE, XY, Cause, Plan, Route, Stretch
 
 NOTABLE_DELAY_S = 30.0
+MOST_NAMES = 3
 
 _CAUSES = {
     Cause.BLOCKED: "every way from {start} to {goal} is blocked",
@@ -81,9 +82,16 @@ def point_name(plan: Plan, index: int) -> str:
     return "the goal" if index == len(plan.points) - 1 else f"via point {index}"
 
 
+def of_road(stretch: Stretch) -> str:
+    """What follows a stretch's length. A long one has too many names to read out."""
+    names = list(dict.fromkeys(stretch.name.split("; ")))
+    if len(names) > MOST_NAMES:
+        return f" of {names[0]} and {len(names) - 1} other roads"
+    return f" of {stretch.name}" if stretch.name else ""
+
+
 def stretch_line(stretch: Stretch, road_map: RoadMap) -> str:
-    road = f" of {stretch.name}" if stretch.name else ""
-    line = f"{distance(stretch.length_m)}{road} at {position(stretch.place, road_map)}"
+    line = f"{distance(stretch.length_m)}{of_road(stretch)} at {position(stretch.place, road_map)}"
     return plain(f"{line}: {stretch.reason}" if stretch.reason else line)
 
 

@@ -11,7 +11,7 @@ from fieldapp.maps.drawing import BLOCKED_CLASS, SPEED_STEPS_KMH, SUSPECT_CLASS,
 from fieldapp.maps.roadmap import BLOCKED, OPEN, SUSPECT, UNSEEN, RoadMap
 from fieldapp.routing.points import write_point
 from fieldapp.routing.results import Stretch
-from fieldapp.routing.wording import distance
+from fieldapp.routing.wording import distance, of_road
 from fieldapp.tui.backdrop import Backdrop
 from fieldapp.tui.camera import Camera, Point
 from fieldapp.tui.chart import Chart
@@ -87,7 +87,7 @@ def pin_text(letter: str) -> Text:
 
 
 def stretch_text(stretch: Stretch, palette: Palette) -> Text:
-    road = f" of {stretch.name}" if stretch.name else ""
+    road = of_road(stretch)
     words = f" {distance(stretch.length_m)}{road}: {stretch.reason or stretch.status}"
     return Text.assemble(status_sign(stretch.status, palette), printable(words))
 

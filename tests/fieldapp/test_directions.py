@@ -96,3 +96,14 @@ def test_following_the_directions_blind_reaches_the_goal(start, goal, statuses):
             heading *= 1j if "left" in text else -1j
         place += heading * (next_m - at_m)
     assert place == approx(100 * complex(*goal))
+
+
+def test_a_blocked_junction_does_not_crowd_out_another_blockage():
+    closed = {"status": "blocked", "reason": "wall down"}
+    arms = [road((500, 50), tip, **closed) for tip in ((500, 40), (500, 60), (490, 50), (510, 50))]
+    road_map = street(*arms, road((800, 100), (800, 120), status="blocked", reason="water"))
+    avoid = radio_lines(plan_on(road_map, (0, 0), (1000, 0)), road_map)[2:-1]
+    assert [(line.split(" at ")[0], line.split(": ")[1]) for line in avoid] == [
+        ("Avoid, blocked, 40 metres", "wall down."),
+        ("Avoid, blocked, 20 metres", "water."),
+    ]

@@ -46,3 +46,17 @@ def test_names_stay_text():
     line = lines_for(street(status="blocked", name="[red]<b>&{x} شارع\n\x1b[2J"))[2]
     assert "[red]<b>&{x} شارع" in line
     assert line.isprintable()
+
+
+def test_a_long_stretch_is_not_listed_by_every_name():
+    roads = (road((x, 0), (x + 200, 0), status="unseen", name=f"R{x}") for x in range(0, 1000, 200))
+    assert "unseen, 1.0 km of R0 and 4 other roads at" in lines_for(made_map(*roads))[2]
+
+
+def test_the_gap_to_check_does_not_end_in_a_tunnel():
+    road_map = made_map(
+        road((0, 0), (100, 0)),
+        road((100, 0), (500, 0), tunnel=True),
+        road((300, -200), (300, 200)),
+    )
+    assert lines_for(road_map, (300, 150))[1].startswith("Shortest gap to check: 200 m")
