@@ -21,6 +21,8 @@ class Parser(argparse.ArgumentParser):
         return super().parse_known_args(*args, **kwargs)
 
     def error(self, message: str) -> NoReturn:
+        if re.match(r"unrecognized arguments: (?!--|-[a-z])", message):
+            message += ". Put quotes round a position, name or note that has spaces in it"
         self.exit(UNUSABLE_INPUT, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
 
 
