@@ -83,7 +83,8 @@ def write_position(lat: float, lon: float, notation: str = "decimal") -> str:
     if notation == "mgrs":
         import mgrs
 
-        code = mgrs.MGRS().toMGRS(lat, lon)
+        # MGRS truncates, so without a few centimetres more, 54000 comes back as 53999.
+        code = mgrs.MGRS().toMGRS(min(lat + 5e-7, 83.9999999), min(lon + 1e-6, 179.9999999))
         return f"{code[:-12]} {code[-12:-10]} {code[-10:-5]} {code[-5:]}"
     crs = utm_crs(lon, lat)
     east, north = transformer(WGS84, crs).transform(lon, lat)
