@@ -1,5 +1,6 @@
 """The offset between roads from one source and the same roads on an image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,16 +42,37 @@ NO_OFFSET = Offset(np.zeros((1, 2)), np.zeros((1, 2)))
 
 
 def align(lines: np.ndarray, survey: Survey) -> Offset:
-    """Find, cell by cell, the shift that lays most of the lines on the image's roads."""
+    """The offset that lays most of the lines on an image's roads."""
+    points = _points_along(lines, 10.0)
+    return _fit(points[survey.dates(points) > 0], survey.road)
+
+
+def align_to_lines(lines: np.ndarray, others: np.ndarray) -> Offset:
+    """The offset that lays most of the lines on the others."""
+    near = np.unique(shapely.STRtree(others).query(lines, "dwithin", 2 * _STEPS_M[-1])[1])
+    if len(near) == 0:
+        return NO_OFFSET
+    tree = KDTree(_points_along(others[near], 2.0))
+
+    def closeness(points: np.ndarray) -> np.ndarray:
+        return np.maximum(1 - tree.query(points, distance_upper_bound=5)[0] / 5, 0)
+
+    return _fit(_points_along(lines, 10.0), closeness)
+
+
+def _points_along(lines: np.ndarray, spacing_m: float) -> np.ndarray:
     ruler = Ruler(lines)
-    points = ruler.points(*ruler.stations(10.0)[:2])
-    points = points[survey.dates(points) > 0]
+    return ruler.points(*ruler.stations(spacing_m)[:2])
+
+
+def _fit(points: np.ndarray, road: Callable[[np.ndarray], np.ndarray]) -> Offset:
+    """Find, cell by cell, the shift that puts the points where a road is most likely."""
     if len(points) == 0:
         return NO_OFFSET
     _, cell = np.unique(points // _CELL_M @ [1, 1j], return_inverse=True)
     groups = np.split(points[np.argsort(cell, kind="stable")], np.cumsum(np.bincount(cell))[:-1])
     probes = [group[:: -(-len(group) // _PROBES_PER_CELL)] for group in groups]
-    votes = np.array([survey.road(probe[:, None] + _SHIFTS_M).sum(axis=0) for probe in probes])
+    votes = np.array([road(probe[:, None] + _SHIFTS_M).sum(axis=0) for probe in probes])
     counts = np.array([[len(probe)] for probe in probes])
     fit = (votes + _SCENE_WEIGHT * votes.sum(axis=0) / counts.sum()) / (counts + _SCENE_WEIGHT)
     # Along a straight road every shift fits alike; the smallest is then the honest one.

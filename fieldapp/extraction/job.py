@@ -22,7 +22,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    """The saved map. `closed` and `reopened` are the stretches that an update changed."""
+    """The saved map, as it stands. `closed` and `reopened` are what an update changed."""
 
     road_map: RoadMap
     notes: tuple[str, ...]

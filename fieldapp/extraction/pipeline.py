@@ -7,6 +7,7 @@ from pathlib import Path
 import shapely
 
 from fieldapp.errors import InputError
+from fieldapp.extraction.alignment import align_to_lines
 from fieldapp.extraction.hazards import clear_roads
 from fieldapp.extraction.job import Job, Outcome
 from fieldapp.extraction.joining import join
@@ -18,7 +19,7 @@ from fieldapp.inference.runtimes import Model, load_model
 from fieldapp.inference.survey import Survey
 from fieldapp.maps.known_roads import read_known_roads
 from fieldapp.maps.roadmap import ROADS, UNSEEN, ImageryRecord, RoadMap, with_times
-from fieldapp.maps.storage import is_map, load_stored, save_map
+from fieldapp.maps.storage import is_map, load_map, load_stored, save_map
 from fieldapp.maps.table import Table
 from fieldapp.progress import OnProgress, Progress, ignore_progress
 from fieldapp.projection import reproject
@@ -35,9 +36,9 @@ def extract(
     if job.imagery is None:
         assert job.roads is not None
         known, crs = read_known_roads(job.roads, old.crs if old else None, area)
-        outcome = _settle(RoadMap(crs, join(known, old.roads) if old else known), old, dated=False)
-        save_map(outcome.road_map, job.output)
-        return outcome
+        old = old and _laid_on(known, old)
+        seen = RoadMap(crs, join(known, old.roads) if old else known)
+        return _publish(_settle(seen, old, dated=False), job.output)
 
     on_progress(Progress("Opening imagery", 0, 1))
     pack = None if model else load_pack(job.model)
@@ -72,7 +73,7 @@ def extract(
         raise InputError("No part of the imagery can be read there. Check the files, and --area.")
 
     if old is not None:  # another team's map may have been merged into it meanwhile
-        old = load_stored(job.output)
+        old = _laid_on(known, load_stored(job.output))
     base = join(known, old.roads) if old else known
     seen = observe(Surveys(*surveys), manifest.thresholds, base, on_progress)
     if (known["status"] != UNSEEN).any():  # another Passable map: its blockages count too
@@ -86,14 +87,27 @@ def extract(
     )
     outcome = _settle(seen, old, dated=surveys[0].dated)
     on_progress(Progress("Saving the map", 0, 1))
-    save_map(outcome.road_map, job.output)
+    outcome = _publish(outcome, job.output)
     shutil.rmtree(work, ignore_errors=True)
     notes = [*model.notes, *(note for scene in scenes for note in scene.notes), *outcome.notes]
     if not surveys[0].dated and not outcome.notes:
-        notes.append("The imagery does not say when it was taken. Give its date with --date.")
+        notes.append(
+            "The imagery does not say when it was taken. Extract it again with its date (--date)."
+        )
     for name in sorted(name for survey in surveys for name in survey.unreadable):
         notes.append(f"Part of {name} cannot be read and is left unseen. Copy the file again.")
     return replace(outcome, notes=tuple(notes))
+
+
+def _laid_on(known: Table, old: RoadMap) -> RoadMap:
+    """Move a map's roads onto known ones. A copy beside a blocked road would be a way round it."""
+    offset = align_to_lines(old.roads.geometry[old.roads["status"] != UNSEEN], known.geometry)
+    return replace(old, roads=old.roads.set(offset.move(old.roads.geometry)))
+
+
+def _publish(outcome: Outcome, path: Path) -> Outcome:
+    save_map(outcome.road_map, path)
+    return replace(outcome, road_map=load_map(path)) if len(outcome.road_map.reports) else outcome
 
 
 def _settle(seen: RoadMap, old: RoadMap | None, *, dated: bool) -> Outcome:

@@ -23,6 +23,8 @@ def summarise(outcome: Outcome) -> list[str]:
     if len(road_map.coverage):
         area_km2 = shapely.area(road_map.coverage.geometry).sum() / 1e6
         lines.append(f"Imagery: {area_km2:.2f} km², read by the model {road_map.model}.")
+    if len(road_map.reports):
+        lines.append("Field reports and imports were kept, and are counted in these lengths.")
     lines += _changes("Closed", outcome.closed, road_map)
     lines += _changes("Reopened", outcome.reopened, road_map)
     return [*lines, *outcome.notes]

@@ -53,7 +53,8 @@ def summary(route: Route) -> str:
 
 def estimate(time_s: float, time_range_s: tuple[float, float]) -> str:
     low, high = map(minutes, time_range_s)
-    return minutes(time_s) + (f" ({low} to {high})" if low != high else "")
+    span = f"up to {high}" if low == minutes(0) else f"{low} to {high}"
+    return minutes(time_s) + (f" ({span})" if low != high else "")
 
 
 def minutes(time_s: float) -> str:

@@ -7,12 +7,14 @@ import pytest
 import rasterio
 import shapely
 from coded_imagery import CRS, line, mapped, paint, patch, road_at, street
-from routing_maps import plan_on
+from routing_maps import at, plan_on
 
 from fieldapp.extraction.job import Job
 from fieldapp.extraction.pipeline import extract
 from fieldapp.extraction.summary import summarise
 from fieldapp.projection import reproject
+from fieldapp.reports.desk import Desk
+from fieldapp.reports.log import Details
 
 MAIN = street((0, 100), (300, 100))
 FLOOD = patch("water", 140, 60, 160, 140)
@@ -152,6 +154,14 @@ class TestUpdating:
         update("2020-01-05", MAIN)
         assert road_at(update("undated", MAIN, FLOOD).road_map, 150, 100) == "blocked"
 
+    def test_reports_stay_and_an_open_one_yields_to_a_later_undated_flood(self, update, tmp_path):
+        update("2020-01-05", MAIN, FLOOD)
+        desk, earlier = Desk(tmp_path / "map.gpkg"), Details(seen="2021-01-01")
+        desk.report_at(at(150, 100), "open", earlier)
+        assert road_at(desk.report_at(at(50, 100), "blocked").road_map, 150, 100) == "open"
+        road_map = update("undated", MAIN, FLOOD).road_map
+        assert [road_at(road_map, x, 100) for x in (50, 150)] == ["blocked", "blocked"]
+
     def test_a_freshly_copied_undated_image_does_not_outrank_a_dated_one(self, update):
         assert road_at(update("undated", MAIN).road_map, 150, 100, "observed_at") == ""
         assert road_at(update("2020-01-05", MAIN, FLOOD).road_map, 150, 100) == "blocked"
@@ -187,6 +197,14 @@ class TestKnownRoads:
         assert plan_on(road_map, (100, 10), (100, 190)).found
         assert not plan_on(road_map, (100, 10), (290, 100)).found
         assert road_at(road_map, 240, 30, "reason") == "tunnel"
+
+    def test_added_to_a_map_with_an_offset_they_are_no_way_round_its_blockage(self, image):
+        flooded = image("after", MAIN, FLOOD)
+        mapped(flooded)
+        roads = known_roads(flooded.with_suffix(".geojson"), (((0, 110), (300, 110)), {}))
+        road_map = extract(Job(flooded.with_suffix(".gpkg"), roads=roads)).road_map
+        assert road_map.roads["length_m"].sum() == pytest.approx(300, abs=5)
+        assert plan_on(road_map, (10, 110), (290, 110)).cause == "blocked"
 
     def test_another_maps_blockages_outlast_cloud(self, image):
         flooded = image("2027-01-05", MAIN, FLOOD)
