@@ -22,8 +22,8 @@ from trainer.recipe import Recipe
 _OPTIONS = {
     "sign": (0.05, 0.1, 0.2, 0.3),
     "visible": (0.15, 0.25, 0.4),
-    "missing": (0.02, 0.05, 0.12),
-    "missing_m": (10.0, 20.0, 30.0),
+    "missing": (0.02, 0.05),
+    "missing_m": (20.0, 30.0),  # any shorter, and leaning buildings close a city's streets
     "water": (0.25, 0.35, 0.5),
     "debris": (0.25, 0.35, 0.5),
 }

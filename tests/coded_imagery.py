@@ -23,6 +23,7 @@ COLOURS = {
     "ground": (60, 60, 60),
     "road": (240, 60, 60),
     "faint": (90, 60, 60),
+    "murky": (120, 10, 10),  # reads as road
     "water": (60, 60, 240),
     "debris": (60, 240, 60),
     "cloud": (240, 240, 60),

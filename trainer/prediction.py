@@ -51,7 +51,7 @@ def describe(description: Description, name: str) -> Manifest:
     return Manifest(
         name=name,
         resolution_m=recipe.network.resolution_m,
-        coarsest_m=round(max(3.25 * recipe.network.resolution_m, 1.0), 2),
+        coarsest_m=round(max(3.25 * recipe.network.resolution_m, 1.1), 2),
         scaling=description.scaling,
         training_data=tuple(DataCredit(source.name, source.terms) for source in recipe.sources),
         notes=recipe.notes,

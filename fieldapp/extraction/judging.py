@@ -7,6 +7,7 @@ import numpy as np
 import shapely
 
 from fieldapp.extraction.alignment import NO_OFFSET, Offset
+from fieldapp.extraction.colour_change import darkened, like_water_nearby
 from fieldapp.extraction.stations import Stations
 from fieldapp.extraction.topology import clusters
 from fieldapp.geometry import end_nodes
@@ -33,6 +34,8 @@ class Finding(IntEnum):
     FAINT = 13
     NOT_VISIBLE = 14
     OLDER = 15
+    DROWNED = 16
+    DARKER = 17
 
 
 VERDICTS = {
@@ -52,6 +55,8 @@ VERDICTS = {
     Finding.FAINT: (SUSPECT, "road seen before is hard to make out"),
     Finding.NOT_VISIBLE: (UNSEEN, "not visible: canopy, shadow or a map error"),
     Finding.OLDER: (UNSEEN, "only older imagery shows it"),
+    Finding.DROWNED: (BLOCKED, "has turned the colour of the water nearby"),
+    Finding.DARKER: (SUSPECT, "much darker than before: water or shadow"),
 }
 _STATUS, _REASON = np.array([VERDICTS[finding] for finding in Finding], object).T
 _HIDDEN = (Finding.TUNNEL, Finding.CLOUD, Finding.GUESSED, Finding.FAINT, Finding.NOT_VISIBLE)
@@ -60,6 +65,7 @@ _AROUND_M = np.array([[0, 0], [4, 0], [-4, 0], [0, 4], [0, -4]])
 _BESIDE_DECK_M = np.array([-9.0, 9.0])
 _BLINK_M = 6.0  # a shorter break in a known road, with no hazard about, is a car or a shadow
 _PLAINLY_SEEN = 0.7
+_DARKER_M = 2 * _BLINK_M
 _LONGEST_HIDDEN_M = 1000.0
 
 
@@ -106,6 +112,8 @@ class _Readings:
     date: np.ndarray
     road_before: np.ndarray
     river: np.ndarray  # water on both sides before the event: an unmapped bridge
+    darker: np.ndarray
+    like_water: np.ndarray
 
 
 def _read(steps: Stations, evidence: Evidence) -> _Readings:
@@ -122,14 +130,25 @@ def _read(steps: Stations, evidence: Evidence) -> _Readings:
     hair = np.flatnonzero((date == 0) & (steps.span_sum(date == 0) <= _BLINK_M / 2))
     date[hair] = after.dates(points[hair, None] + _AROUND_M).max(axis=1)
 
-    road_before, river = np.zeros(len(steps)), np.zeros(len(steps), bool)
+    water, debris, cloud, canopy = after.sample(points, ["water", "debris", "cloud", "canopy"])
+    road_before = np.zeros(len(steps))
+    river = darker = like_water = np.zeros(len(steps), bool)
     if before is not None:
         back = (points - steps.points - evidence.before_offset.at(points))[:, None]
-        road_before = before.road(steps.across(_ASIDE_M) + back).max(axis=1)
+        aside = steps.across(_ASIDE_M) + back
+        chances = before.road(aside)
+        best = np.arange(len(steps)), chances.argmax(axis=1)
+        road_before = chances[best]
+        darker = darkened(after, points, before, aside[best]) & (canopy < 0.5) & (date > 0)
+        darker &= (road_before >= _PLAINLY_SEEN) & (steps.span_sum(darker) >= _DARKER_M)
+        like_water = np.zeros_like(darker)
+        like_water[darker] = like_water_nearby(after, points[darker], evidence.limits.water)
+        like_water &= steps.span_sum(like_water) >= _DARKER_M
         banks = before.sample(steps.across(_BESIDE_DECK_M) + back, ["water"])[0]
         river = (banks >= evidence.limits.water).all(axis=1)
-    water, debris, cloud, canopy = after.sample(points, ["water", "debris", "cloud", "canopy"])
-    return _Readings(road, water, debris, cloud, canopy >= 0.5, date, road_before, river)
+    return _Readings(
+        road, water, debris, cloud, canopy >= 0.5, date, road_before, river, darker, like_water
+    )
 
 
 def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) -> np.ndarray:
@@ -151,7 +170,8 @@ def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) ->
     clouded = seen.cloud >= np.where(visible, limits.cloud, limits.sign)
     road_before = np.maximum(seen.road_before, status == OPEN)
     gone = (seen.road < limits.missing) & ~guessed & ~tunnel & (seen.date > 0) & ~clouded
-    # Trees in leaf hide a road without closing it, unless there is a hazard among them.
+    # Trees in leaf hide a road without closing it, unless there is a hazard among them. Shadow
+    # gets no such benefit of the doubt: it looks just like black flood water.
     hazard_about = steps.span_sum(gone, np.maximum(seen.water, seen.debris) >= limits.sign) > 0
     counted = (road_before >= _PLAINLY_SEEN) & (hazard_about | ~seen.canopy)
     lost = steps.span_sum(gone, counted) >= limits.missing_m
@@ -165,11 +185,13 @@ def _find(steps: Stations, roads: Table, seen: _Readings, evidence: Evidence) ->
         Finding.CLOUD: clouded & (seen.cloud > seen.debris),
         Finding.DEBRIS: buried,
         Finding.MISSING: lost & gone,
+        Finding.DROWNED: seen.like_water,
         Finding.SOME_WATER: ~deck & (seen.water >= limits.sign),
         Finding.SOME_DEBRIS: seen.debris >= limits.sign,
         Finding.GUESSED: unclear & guessed,
         Finding.FAINT: unclear & (road_before >= limits.visible) & (source != "map"),
         Finding.NOT_VISIBLE: unclear,
+        Finding.DARKER: seen.darker,
         Finding.OLDER: seen.date < len(evidence.after.times),
     }
     return np.select(list(rules.values()), list(rules), Finding.CLEAR)

@@ -43,8 +43,8 @@ def merge_junctions(lines: np.ndarray, within: float) -> np.ndarray:
     degree = np.bincount(nodes.ravel())[nodes]
     inner = (degree.min(axis=1) > 2) & (shapely.length(lines) < within)
     cluster = clusters(nodes[inner], len(places))
-    centres = np.stack([np.bincount(cluster, axis) for axis in places.T], axis=1)
-    centres = centres / np.bincount(cluster)[:, None]
+    sums = np.stack([np.bincount(cluster, axis) for axis in places.T], axis=1)
+    centres = sums / np.bincount(cluster)[:, None]
     # A long chain of close junctions is a street with many turnings, and must keep its length.
     sprawl = np.bincount(cluster, np.hypot(*(places - centres[cluster]).T) > within) > 0
     places = np.where(sprawl[cluster, None], places, centres[cluster])

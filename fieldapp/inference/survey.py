@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+import cv2
 import numpy as np
 import shapely
 from scipy.ndimage import map_coordinates
@@ -21,11 +22,12 @@ from fieldapp.progress import FinishedBlock, OnProgress, Progress
 
 Block = tuple[int, int]  # column and row, counted east and south from the projection's origin
 Result = TypeVar("Result")
+COLOURS = ("red", "green", "blue")
 _ALIGN_PX = 32  # the network's stride: a shift by a multiple of it shifts the answer exactly
 
 
 class Survey:
-    """Layers are `road`, each coarse output, `canopy` and `date`.
+    """Layers are `road`, each coarse output, `canopy`, the scaled COLOURS and `date`.
 
     `date` is 0 where there is no imagery, and otherwise counts into `times` from 1, oldest first.
     Undated imagery has an empty time. `latest_times` has its files' own instead: it was taken no
@@ -50,7 +52,7 @@ class Survey:
         self.dated = days[-1] != ""
 
         cells = (self.block_px // COARSE_STRIDE,) * 2
-        coarse = [(name, "u1", cells) for name in (*COARSE, "canopy", "date")]
+        coarse = [(name, "u1", cells) for name in (*COARSE, "canopy", *COLOURS, "date")]
         self._record = np.dtype([("road", "u1", (self.block_px,) * 2), *coarse])
         files = [(r.path.stat().st_size, r.path.stat().st_mtime_ns) for r in scene.rasters]
         inputs = (scene, files, model.manifest, model.label, crs, self._footprint.wkb)
@@ -189,6 +191,8 @@ class Survey:
         layers = dict(zip(manifest.coarse_outputs, coarse * (dates > 0), strict=True))
         layers |= {"road": fine[manifest.fine_outputs.index("road")] * valid, "date": dates}
         layers["canopy"] = canopy(tile.pixels, COARSE_STRIDE)
+        small = cv2.resize(tile.pixels, dates.shape[::-1], interpolation=cv2.INTER_AREA)
+        layers |= dict(zip(COLOURS, cv2.split(small), strict=True))
 
         record = np.zeros(1, self._record)
         core = np.stack([np.maximum(start, corner), np.minimum(stop, corner + self.block_px)])

@@ -1,17 +1,20 @@
 """The safety rules, on imagery with known answers."""
 
 import json
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import rasterio
 import shapely
-from coded_imagery import CRS, line, mapped, paint, patch, road_at, street
+from coded_imagery import CRS, MODEL, line, mapped, paint, patch, road_at, street
 from routing_maps import at, plan_on
 
 from fieldapp.extraction.job import Job
 from fieldapp.extraction.pipeline import extract
 from fieldapp.extraction.summary import summarise
+from fieldapp.inference.outputs import COARSE
 from fieldapp.projection import reproject
 from fieldapp.reports.desk import Desk
 from fieldapp.reports.log import Details
@@ -97,6 +100,25 @@ def test_a_road_now_under_trees_is_doubted_but_not_blocked(image):
         shade = np.random.default_rng(0).integers(20, 90, (20, 30)).repeat(4, 0).repeat(4, 1)
         file.write(np.uint8([shade, shade + 8, shade]), window=((160, 240), (240, 360)))
     assert road_at(mapped(after, before=image("before", MAIN)).road_map, 150, 100) == "suspect"
+
+
+def test_a_road_gone_dark_is_doubted_and_blocked_if_it_matches_the_water(image):
+    def murky_pools_are_water(pixels):
+        fine, coarse = MODEL.predict(pixels)
+        pools = cv2.morphologyEx(fine[0], cv2.MORPH_OPEN, np.ones((21, 21), np.uint8))
+        fine[0] -= pools
+        coarse[COARSE.index("water")] = pools[2::4, 2::4]
+        return fine, coarse
+
+    options = {
+        "before": image("before", MAIN),
+        "model": replace(MODEL, predict=murky_pools_are_water),
+    }
+    dark, pool = street((130, 100), (170, 100), kind="murky"), patch("murky", 100, 20, 200, 80)
+    shaded = mapped(image("shaded", MAIN, dark), **options).road_map
+    drowned = mapped(image("drowned", MAIN, dark, pool), **options).road_map
+    assert [road_at(shaded, x, 100) for x in (100, 150)] == ["open", "suspect"]
+    assert [road_at(drowned, x, 100) for x in (100, 150)] == ["open", "blocked"]
 
 
 def test_an_offset_image_is_aligned_and_its_new_roads_added(image):

@@ -112,8 +112,9 @@ def _sample(crop: Crop) -> dict[str, np.ndarray]:
     planes, outside = crop.planes, ~crop.valid
     if outside.any():
         crop.pixels[outside] = 0
-        for plane in planes.values():
-            plane[outside] = UNKNOWN
+        # Left unknown, black would pass for water, and spread from there into the imagery.
+        for name, plane in planes.items():
+            plane[outside] = 0 if name in HAZARDS else UNKNOWN
     middles = (slice(COARSE_STRIDE // 2, None, COARSE_STRIDE),) * 2
     angle = planes["angle"][middles]
     doubled = np.radians(angle.astype(np.float32) * 2)
