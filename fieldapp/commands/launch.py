@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import re
 import sys
 from collections.abc import Callable, Sequence
@@ -28,6 +29,8 @@ class Parser(argparse.ArgumentParser):
 
 def run(parser: Parser, argv: Sequence[str] | None) -> int:
     """Call the `run` function that the arguments select, and return the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the console cannot spell is no error
+        sys.stdout.reconfigure(errors="backslashreplace")
     args = parser.parse_args(argv)
     try:
         return args.run(args) or 0

@@ -91,6 +91,7 @@ def test_extraction_loads_neither_torch_nor_telemetry(tmp_path):
     )
     arguments = ["extract", paint(tmp_path / "scene.tif"), "-o", tmp_path / "map.gpkg"]
     environment = os.environ | {"HOME": str(home), "CI": "", "PROJ_DATA": str(home)}
+    environment["PYTHONIOENCODING"] = "ascii"  # in which the summary's km² cannot be written
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], env=environment, capture_output=True, text=True
     )
