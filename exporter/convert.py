@@ -49,6 +49,11 @@ def to_int8(graph: onnx.ModelProto, tiles: np.ndarray) -> onnx.ModelProto:
         nncf.Dataset([{"pixels": tile[None]} for tile in tiles]),
         subset_size=len(tiles),
         ignored_scope=nncf.IgnoredScope(names=outside, validate=False),
+        # Seven bits in the first layer lose the faint colours that tell water from road. A
+        # processor that overflows on eight fails the pack's self-test, and uses float.
+        advanced_parameters=nncf.AdvancedQuantizationParameters(
+            overflow_fix=nncf.OverflowFix.DISABLE
+        ),
     )
 
 
