@@ -54,8 +54,7 @@ def build(
         draft = Path(scratch) / "pack"
         draft.mkdir()
         files = [NetworkFile(write_network(g, draft / p, target), p) for p, g in graphs.items()]  # type: ignore[arg-type]
-        fine, coarse = reference.predict(town[0])
-        np.savez_compressed(draft / SELF_TEST, pixels=town[0], fine=fine, coarse=coarse)
+        _write_self_test(draft / SELF_TEST, town[0], reference.predict)
         manifest = msgspec.structs.replace(
             reference.manifest,
             name=output.name,
@@ -86,10 +85,18 @@ def build(
 
 
 def _town_tiles(resolution_m: float) -> np.ndarray:
-    """Pieces of the simulated town, middle first: imagery that a pack may carry."""
+    """Pieces of the simulated town: imagery that a pack may carry."""
     pixels = paint(make_town(), flooded=True, resolution_m=min(resolution_m, 2.0))
-    row, column = (side // 2 - 64 for side in pixels.shape[:2])
-    return np.stack([pixels[row : row + 128, column + east :][:, :128] for east in (0, -128, 128)])
+    row, width = len(pixels) // 4, pixels.shape[1]
+    columns = (width // 8, width // 2 - 128, width - 256)
+    return np.stack([pixels[row : row + 256, column : column + 256] for column in columns])
+
+
+def _write_self_test(path: Path, tile: np.ndarray, predict: Predict) -> None:
+    """The tile is made bright, because only then do INT8 sums overflow where they can."""
+    pixels = np.clip(2 * (tile - tile.mean()) + 170, 0, 255).astype(np.uint8)
+    fine, coarse = predict(pixels)
+    np.savez_compressed(path, pixels=pixels, fine=fine, coarse=coarse)
 
 
 def _agreement(

@@ -1,10 +1,11 @@
 import shutil
 
+import numpy as np
 import pytest
 
 from fieldapp.errors import InputError
 from fieldapp.inference import runtimes
-from fieldapp.inference.pack import BUNDLED_PACK, amend_pack, load_pack
+from fieldapp.inference.pack import BUNDLED_PACK, SELF_TEST, amend_pack, load_pack
 from fieldapp.inference.runtimes import load_model
 
 
@@ -38,6 +39,10 @@ def test_a_newer_format_is_refused(pack):
     amend_pack(pack, format_version=99)
     with pytest.raises(InputError, match="newer Passable"):
         load_pack(pack)
+
+
+def test_the_self_test_is_bright_enough_to_overflow_a_faulty_processor():
+    assert np.load(BUNDLED_PACK / SELF_TEST)["pixels"].mean() > 150
 
 
 def test_float_takes_over_where_int8_answers_wrongly(monkeypatch):
