@@ -101,6 +101,8 @@ def extract(
 
 def _laid_on(known: Table, old: RoadMap) -> RoadMap:
     """Move a map's roads onto known ones. A copy beside a blocked road would be a way round it."""
+    if not len(known):
+        return old
     offset = align_to_lines(old.roads.geometry[old.roads["status"] != UNSEEN], known.geometry)
     return replace(old, roads=old.roads.set(offset.move(old.roads.geometry)))
 
@@ -175,8 +177,7 @@ def _ground(
         if not shapely.Point(old.xy(lat, lon)).dwithin(old.area, 1_000_000):
             raise InputError("The imagery is over 1,000 km from this map. Give -o a new name.")
     ground = scenes[0].footprint(crs)
-    in_degrees = reproject(ground, crs, "EPSG:4326")
-    if area is not None and not area.intersects(in_degrees):
+    if area is not None and not area.intersects(in_degrees := reproject(ground, crs, "EPSG:4326")):
         west, south, east, north = in_degrees.bounds
         raise InputError(
             f"--area lies outside the imagery, which covers {west:.4f},{south:.4f},{east:.4f},"

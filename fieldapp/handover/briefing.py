@@ -1,6 +1,5 @@
 """What every form of a hand-over says about a plan, gathered once."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import dist
@@ -10,6 +9,7 @@ import shapely
 
 from fieldapp.maps.drawing import BLOCKED_CLASS, road_classes
 from fieldapp.maps.roadmap import BLOCKED, RoadMap
+from fieldapp.routing.network import distinct
 from fieldapp.routing.results import XY, Plan, Route, Stretch
 from fieldapp.routing.wording import plain, position
 
@@ -62,7 +62,7 @@ class Briefing:
         usable = shapely.STRtree(self.road_map.roads.geometry[~self.blocked])
         for line in lines[near]:
             rows = np.sort(tree.query(line, "covers"))
-            reason, name = (_distinct(roads[column][rows]) for column in ("reason", "name"))
+            reason, name = (distinct(roads[column][rows]) for column in ("reason", "name"))
             ends = [end for end in line.boundary.geoms if len(usable.query(end, "intersects"))]
             place = min(ends or [line.interpolate(0.5, normalized=True)], key=shapes[0].distance)
             stretch = Stretch(BLOCKED, reason, name, line.length, place.coords[0], line)
@@ -79,7 +79,7 @@ class Briefing:
                     other.reason == stretch.reason
                     and dist(other.place, stretch.place) <= ONE_SPOT_M
                 ):
-                    name = _distinct([*other.name.split("; "), *stretch.name.split("; ")])
+                    name = distinct([*other.name.split("; "), *stretch.name.split("; ")])
                     length_m = other.length_m + stretch.length_m
                     found[index] = replace(other, name=name, length_m=length_m)
                     break
@@ -128,7 +128,3 @@ def imagery_date(road_map: RoadMap, area: shapely.Geometry) -> str:
         return "Imagery date unknown"
     span = days[0] if len(days) == 1 else f"{days[0]} to {days[-1]}"
     return f"Imagery of {span}" + ("" if all(times) else ", some undated")
-
-
-def _distinct(texts: Iterable[str]) -> str:
-    return "; ".join(dict.fromkeys(filter(None, texts)))

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from math import inf, nan
 from typing import Any
 
+from fieldapp.inference.outputs import KMH_PER_MPH
+
 Tags = Mapping[str, str]
 
-KMH_PER_MPH = 1.609344
 NO_ACCESS = "no_access"  # the `barrier` of a road that is closed to motor vehicles
 SPACENET_CLASSES = {
     1: "motorway", 2: "primary", 3: "secondary", 4: "tertiary", 5: "residential",

@@ -20,9 +20,9 @@ from fieldapp.reports import log, pointing
 from fieldapp.reports.ground import SAME_BLOCKAGE_M
 from fieldapp.reports.log import Details, Report
 from fieldapp.reports.overlay import Overlayer
+from fieldapp.routing.results import XY
 from fieldapp.routing.vehicles import find_vehicle, vehicles_file
 
-XY = tuple[float, float]
 REPORTABLE = (BLOCKED, SUSPECT, OPEN)
 LARGEST_RADIUS_M = 50_000.0
 _NO_DETAILS = Details()

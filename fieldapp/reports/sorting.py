@@ -14,7 +14,6 @@ from fieldapp.reports.features import Feature
 from fieldapp.reports.place_lists import NAME, first_tag
 
 PLACES = "places"
-HAZARD_KINDS = ("water", "debris", "closure")
 
 _CONTEXT = {
     "the area studied": r"area ?of ?interest|analy[sz](is|ed) ?(extent|area)|not ?analy[sz]ed"

@@ -134,15 +134,13 @@ def stretches(pieces: Table, labels: np.ndarray) -> tuple[Stretch, ...]:
         if label:
             rows = list(members)
             line = _joined(pieces.geometry[rows])
-            status, reason, name = (
-                _distinct(pieces[c][rows]) for c in ("status", "reason", "name")
-            )
+            status, reason, name = (distinct(pieces[c][rows]) for c in ("status", "reason", "name"))
             length_m = float(pieces["length_m"][rows].sum())
             found.append(Stretch(status, reason, name, length_m, _place(line, 0.5), line))
     return tuple(found)
 
 
-def _distinct(texts: Iterable[str]) -> str:
+def distinct(texts: Iterable[str]) -> str:
     return "; ".join(dict.fromkeys(filter(None, texts)))
 
 

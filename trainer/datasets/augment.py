@@ -147,10 +147,11 @@ def paste_rubble(crop: Crop, donor: Crop, rng: Rng) -> None:
     on_road = np.argwhere(crop.planes["road"] == 1)
     middle = np.zeros_like(crop.valid)
     middle[(slice(len(middle) // 2 - 16, len(middle) // 2 + 16),) * 2] = True
+    heap = (donor.planes["destroyed"] == 1) & middle
     for place in rng.choice(on_road, rng.integers(1, 4)) if len(on_road) else ():
         for _ in range(rng.integers(2, 5)):
             shift = place - len(middle) // 2 + rng.integers(-7, 8, 2)
-            rubble = np.roll((donor.planes["destroyed"] == 1) & middle, shift, (0, 1))
+            rubble = np.roll(heap, shift, (0, 1))
             alpha = cv2.GaussianBlur(rubble.astype(np.float32), (0, 0), 0.8)
             _blend(crop, np.roll(donor.pixels, shift, (0, 1)), alpha)
             _cover(crop, alpha > 0.5, "debris")
